@@ -1,0 +1,40 @@
+"""Sends transactions from one account: signed locally, with its own nonce, never waiting."""
+
+from typing import Any
+
+from eth_account.signers.local import LocalAccount
+
+from contracts.deployment import Deployment
+
+# A fixed limit spares an estimate, which would execute every transaction twice. It covers a
+# ballot on 256 links among 256 members; unused gas costs nothing.
+GAS = 4_000_000
+
+
+class Sender:
+    def __init__(self, deployment: Deployment, account: LocalAccount) -> None:
+        self.deployment = deployment
+        self.account = account
+        self._chain_id = deployment.web3.eth.chain_id
+        self._nonce: int | None = None
+
+    def send(self, function: str, *arguments: Any) -> bytes:
+        """Returns the transaction's hash. Raises web3's error if the node does not take it."""
+        eth = self.deployment.web3.eth
+        nonce = self._nonce
+        if nonce is None:
+            nonce = eth.get_transaction_count(self.account.address, "pending")
+        signed = self.account.sign_transaction(
+            {
+                "chainId": self._chain_id,
+                "nonce": nonce,
+                "to": self.deployment.address,
+                "data": self.deployment.codec.encode(function, *arguments),
+                "gas": GAS,
+                "gasPrice": 2 * eth.gas_price,  # room for the base fee to rise before it lands
+            }
+        )
+        self._nonce = None  # if sending fails, only the node knows whether the nonce was spent
+        eth.send_raw_transaction(signed.raw_transaction)
+        self._nonce = nonce + 1
+        return bytes(signed.hash)

@@ -1,0 +1,5 @@
+"""Federated training on Flower. It knows arrays, scores and signatures, never flows."""
+
+import os
+
+os.environ["FLWR_TELEMETRY_ENABLED"] = "0"  # Flower reads this once, when it is first imported

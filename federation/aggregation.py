@@ -1,0 +1,71 @@
+"""The one pure function from a round's inputs to the next state."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from federation.rule import Inputs, Rule
+from federation.state import Array, Contributions, State, digest_of
+
+
+@dataclass(frozen=True)
+class Recipe:
+    rule: Rule
+    momentum: float
+    parts: tuple[int, ...]
+    scaling_shape: tuple[int, int]
+    classes: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: State
+    rejected: dict[int, str]
+
+
+def fits(values: Array, shape: tuple[int, ...]) -> bool:
+    return values.shape == shape and values.dtype == np.float32
+
+
+def aggregate(
+    recipe: Recipe, state: State, round: int, updates: Contributions, scores: Contributions
+) -> Outcome:
+    """`updates` and `scores` are genuine and in member order."""
+    shape = state.weights.shape if state.surveyed else recipe.scaling_shape
+    usable = {member: u.values for member, u in updates.items() if fits(u.values, shape)}
+    rejected = {member: "wrong shape" for member in updates if member not in usable}
+
+    if not state.surveyed:
+        finite = [values for values in usable.values() if np.isfinite(values).all()]
+        if finite:
+            state = replace(state, scaling=np.median(finite, axis=0))
+    elif usable:
+        members = len(state.rejections)
+        table = (members + 1, recipe.classes)
+        inputs = Inputs(
+            round,
+            members,
+            state.weights,
+            recipe.parts,
+            usable,
+            {member: updates[member].examples for member in usable},
+            {judge: s.values for judge, s in scores.items() if fits(s.values, table)},
+            state.memory,
+        )
+        with np.errstate(all="ignore"):  # a rule without defences may be handed NaN
+            decision = recipe.rule.decide(inputs)
+            step = np.asarray(decision.step, np.float32)
+            momentum = recipe.momentum * state.momentum + step
+            weights = state.weights + step + recipe.momentum * momentum  # Nesterov's form
+        memory = state.memory if decision.memory is None else decision.memory
+        state = replace(state, weights=weights, momentum=momentum, memory=memory)
+        rejected |= decision.rejected
+
+    rejections = state.rejections.copy()
+    rejections[list(rejected)] += 1
+    # The state names its inputs, so an aggregator that leaves one out gets another digest.
+    used = digest_of(entry.signature for entry in (*updates.values(), *scores.values()))
+    state = replace(
+        state, header=np.array([round]), inputs=np.frombuffer(used, np.uint8), rejections=rejections
+    )
+    return Outcome(state, dict(sorted(rejected.items())))

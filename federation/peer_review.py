@@ -1,0 +1,12 @@
+"""The default rule: members score one another's updates on their own flows."""
+
+import numpy as np
+
+from federation.rule import Decision, Inputs, Rule
+
+
+class PeerReview(Rule):
+    needs_scores = True
+
+    def decide(self, inputs: Inputs) -> Decision:
+        return Decision(np.mean(list(inputs.updates.values()), axis=0))

@@ -1,0 +1,13 @@
+"""What every detector is: scaled features in, one score per class out. Class 0 is benign."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Detector(nn.Module):
+    def loss(self, scores: Tensor, labels: Tensor) -> Tensor:
+        return functional.cross_entropy(scores, labels)
+
+    def margin(self, scores: Tensor) -> Tensor:
+        """Above zero where this detector votes attack: all families together outweigh benign."""
+        return scores[:, 1:].logsumexp(1) - scores[:, 0]

@@ -1,0 +1,94 @@
+"""The detectors together: one vector of weights, a hard vote on attack, a soft vote on family."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+import safetensors.numpy
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from nodes.detectors.card import DETECTORS, Card
+from nodes.detectors.cnn import Cnn
+from nodes.detectors.detector import Detector
+from nodes.detectors.dnn import Dnn
+from nodes.detectors.recurrent import Gru, Lstm
+from nodes.detectors.scaling import Array, scale
+from nodes.detectors.svm import Svm
+from nodes.randomness import derive
+
+KINDS: dict[str, Callable[[int, int], Detector]] = dict(
+    zip(DETECTORS, (Svm, Dnn, Cnn, Gru, Lstm), strict=True)
+)
+BATCH = 2048
+
+# Results depend on how sums are split among threads, and nodes share the machine's cores.
+torch.set_num_threads(1)
+
+
+class Ensemble:
+    def __init__(self, card: Card, seed: int = 0) -> None:
+        self.card = card
+        self.scaling: Array = np.zeros((0, len(card.features)), np.float32)
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(int.from_bytes(derive(seed, "weights")[:7]))
+            self.detectors = {
+                name: KINDS[name](len(card.features), len(card.classes))
+                for name in DETECTORS
+                if name in card.detectors
+            }
+        self._all = nn.ModuleDict(self.detectors)
+        # From here on the parameters are views of this one vector.
+        self.vector = nn.utils.parameters_to_vector(self._all.parameters()).detach()
+        nn.utils.vector_to_parameters(self.vector, self._all.parameters())
+        self.sizes = [sum(p.numel() for p in d.parameters()) for d in self.detectors.values()]
+
+    def load(self, weights: Array, scaling: Array) -> Self:
+        self.vector.numpy()[:] = weights
+        self.scaling = scaling
+        return self
+
+    def scaled(self, features: Array) -> Tensor:
+        return torch.from_numpy(scale(features, self.scaling))
+
+    @torch.inference_mode()
+    def scores(self, name: str, flows: Tensor) -> Tensor:
+        return torch.cat([self.detectors[name](batch) for batch in flows.split(BATCH)])
+
+    def margins(self, name: str, flows: Tensor) -> Tensor:
+        return self.detectors[name].margin(self.scores(name, flows))
+
+    def flag(self, features: Array) -> NDArray[np.bool_]:
+        """The hard vote; a tie is benign. A detector sees only the flows that are still open."""
+        flows, needed = self.scaled(features), len(self.detectors) // 2 + 1
+        votes = np.zeros(len(flows), np.int64)
+        for asked, name in enumerate(self.detectors):
+            left = len(self.detectors) - asked
+            (undecided,) = np.nonzero((votes < needed) & (votes + left >= needed))
+            if len(undecided):
+                subset = flows if len(undecided) == len(flows) else flows[undecided]
+                votes[undecided] += (self.margins(name, subset) > 0).numpy()
+        return votes >= needed
+
+    def probabilities(self, features: Array) -> Array:
+        """By detector, flow and class."""
+        flows = self.scaled(features)
+        return np.stack([self.scores(name, flows).softmax(1).numpy() for name in self.detectors])
+
+    def to_bytes(self, round: int) -> bytes:
+        """A safetensors file. Equal models give equal bytes, so members can attest its hash."""
+        tensors = {name: value.numpy() for name, value in self._all.state_dict().items()}
+        # One key only: safetensors writes several in an order that changes from run to run.
+        about = msgspec.json.encode({"round": round, "card": self.card}).decode()
+        return safetensors.numpy.save(tensors | {"scaling": self.scaling}, {"signalbox": about})
+
+    @classmethod
+    def from_bytes(cls, file: bytes) -> Self:
+        tensors = safetensors.numpy.load(file)
+        header: Any = msgspec.json.decode(file[8 : 8 + int.from_bytes(file[:8], "little")])
+        about: Any = msgspec.json.decode(header["__metadata__"]["signalbox"])
+        ensemble = cls(msgspec.convert(about["card"], Card))
+        weights = [tensors[name].ravel() for name, _ in ensemble._all.named_parameters()]
+        return ensemble.load(np.concatenate(weights), tensors["scaling"])

@@ -1,0 +1,1 @@
+"""A py-evm replica that agrees on blocks with its peers by QBFT."""

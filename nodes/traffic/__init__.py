@@ -1,0 +1,1 @@
+"""Files and the generator, into one flow table, into features."""

@@ -1,0 +1,22 @@
+"""The names of attack families, however a file spells them."""
+
+import re
+
+BENIGN = "Benign"
+GENERATED = (
+    *("LDAP", "MSSQL", "NetBIOS", "Portmap", "Syn", "UDP", "UDPLag"),
+    *("DNS", "NTP", "SNMP", "HTTP"),
+)
+
+
+def family_key(label: str) -> str:
+    """Equal for spellings of one family, such as DrDoS_LDAP and ldap, or UDP-lag and UDPLag."""
+    return re.sub(r"[\W_]", "", label.casefold()).removeprefix("drdos")
+
+
+_KNOWN = {family_key(name): name for name in (BENIGN, *GENERATED, "SSDP", "TFTP", "WebDDoS")}
+_KNOWN["normal"] = BENIGN
+
+
+def family_name(label: str) -> str:
+    return _KNOWN.get(family_key(label), label.strip())
