@@ -51,12 +51,16 @@ def client_app(member: Member) -> ClientApp:
     def train(message: Message, context: Context) -> Message:
         update = member.train(*records.get_state(message.content), _round(message.content))
         context.state.clear()
-        context.state.update({name: message.content[name] for name in ("config", "state", "certificate")})
+        context.state.update(
+            {name: message.content[name] for name in ("config", "state", "certificate")}
+        )
         return reply(message, "update", update)
 
     @app.evaluate()
     def score(message: Message, context: Context) -> Message:
-        context.state.update({name: r for name, r in message.content.items() if name.startswith("update")})
+        context.state.update(
+            {name: r for name, r in message.content.items() if name.startswith("update")}
+        )
         inputs = _inputs(message, context)
         return reply(message, "scores", member.score(inputs.state, inputs.round, inputs.updates))
 

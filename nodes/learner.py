@@ -74,18 +74,29 @@ class Learner:
 
     def scores(self, state: State, round: int, updates: Mapping[int, Array]) -> Array:
         """The table that `federation.rule.Inputs` describes."""
-        validation, random = self.share.validation, stream(self.plan.seed, "judge", self.name, round)
+        validation, random = (
+            self.share.validation,
+            stream(self.plan.seed, "judge", self.name, round),
+        )
         held = np.unique(validation.labels)
-        rows = [random.choice(np.flatnonzero(validation.labels == c), JUDGED_PER_CLASS) for c in held]
+        rows = [
+            random.choice(np.flatnonzero(validation.labels == c), JUDGED_PER_CLASS) for c in held
+        ]
         self.ensemble.load(state.weights, state.scaling)
         flows = self.ensemble.scaled(validation.features[np.concatenate(rows)])
         wrong_way = torch.from_numpy(np.where(held == 0, 1, -1)).unsqueeze(1)
 
-        table = np.full((len(state.rejections) + 1, len(self.plan.card.classes)), np.nan, np.float32)
+        table = np.full(
+            (len(state.rejections) + 1, len(self.plan.card.classes)), np.nan, np.float32
+        )
         for member, update in {**updates, -1: np.zeros_like(state.weights)}.items():
             if fits(update, state.weights.shape):
                 self.ensemble.load(state.weights + update, state.scaling)
                 margins = [self.ensemble.margins(name, flows) for name in self.ensemble.detectors]
-                losses = functional.softplus(wrong_way * torch.stack(margins).unflatten(1, (len(held), -1)))
-                table[member, held] = losses.nan_to_num(WORST_LOSS).clamp(max=WORST_LOSS).mean((0, 2))
+                losses = functional.softplus(
+                    wrong_way * torch.stack(margins).unflatten(1, (len(held), -1))
+                )
+                table[member, held] = (
+                    losses.nan_to_num(WORST_LOSS).clamp(max=WORST_LOSS).mean((0, 2))
+                )
         return table

@@ -78,12 +78,16 @@ class Member:
         return self._trainers.accounts.index(self.notary.address)
 
     def train(self, state: State, certificate: Certificate, round: int) -> Contribution:
-        if state.digest != self._initial.digest and not certified(self._trainers, state, certificate):
+        if state.digest != self._initial.digest and not certified(
+            self._trainers, state, certificate
+        ):
             raise Declined("no majority endorsed this state")
         if round <= state.round:
             raise Declined("this round is over")
         update = (
-            self.learner.update(state, round, self.seat) if state.surveyed else self.learner.survey()
+            self.learner.update(state, round, self.seat)
+            if state.surveyed
+            else self.learner.survey()
         )
         return replace(update, signature=self._sign("update", round, update.digest))
 
@@ -104,19 +108,25 @@ class Member:
         return self.claim(self.next_state(inputs))
 
     def claim(self, state: State) -> Aggregate:
-        return Aggregate(self.seat, state.digest, self._sign("aggregate", state.round, state.digest))
+        return Aggregate(
+            self.seat, state.digest, self._sign("aggregate", state.round, state.digest)
+        )
 
     def endorse(self, inputs: RoundInputs, claim: Aggregate) -> bytes:
         """Signs the aggregate if this member gets the same one; at a checkpoint, also on chain."""
         round = inputs.round
-        if not self._trainers.signed(claim.member, "aggregate", round, claim.digest, claim.signature):
+        if not self._trainers.signed(
+            claim.member, "aggregate", round, claim.digest, claim.signature
+        ):
             raise Declined("no member signed this aggregate")
         state = self.next_state(inputs)
         if state.digest != claim.digest:
             raise Declined("the aggregate does not follow from this round's updates and scores")
         if self.learner.plan.is_checkpoint(round) and state.surveyed:
             digest = hashlib.sha256(model_file(self.learner.ensemble, state)).digest()
-            registry.attest(self.account, ModelEntry(round, digest, tuple(state.rejections.tolist())))
+            registry.attest(
+                self.account, ModelEntry(round, digest, tuple(state.rejections.tolist()))
+            )
         return self._sign("endorsement", round, state.digest)
 
     def adopt(self, file: bytes) -> Lookout:

@@ -131,7 +131,9 @@ class Replica:
         self._set_head(decode_header(sealed.block.header), self._rules.changes_permissions(logs))
         self.mempool.keep(lambda transaction: transaction.sender in self._priorities)
         self._own = {
-            raw: at_ms for raw, at_ms in self._own.items() if decode_transaction(raw) in self.mempool
+            raw: at_ms
+            for raw, at_ms in self._own.items()
+            if decode_transaction(raw) in self.mempool
         }
 
     def commit(self) -> None:

@@ -196,7 +196,9 @@ class Endpoint:
         number = self._store.block_of(wanted)
         if number is None:
             return None
-        found = zip(self._store.included(number, number), entries(self._replica.header(number)), strict=True)
+        found = zip(
+            self._store.included(number, number), entries(self._replica.header(number)), strict=True
+        )
         return next(entry for included, entry in found if included.hash == wanted)
 
     def _transactions(self, header: Header) -> Iterator[Json]:
@@ -266,7 +268,9 @@ class Endpoint:
                 for index, (included, log) in enumerate(logs)
                 if (not addresses or log.address in addresses)
                 and len(log.topics) >= len(topics)
-                and all(not one or topic in one for one, topic in zip(topics, log.topics, strict=False))
+                and all(
+                    not one or topic in one for one, topic in zip(topics, log.topics, strict=False)
+                )
             ]
             if matching:
                 block_hash = keccak(self._store.header(number) or b"")

@@ -80,6 +80,8 @@ class Numbers:
             compute.replace_substring(cells, thousands, ""),
             compute.replace_substring(cells, thousands, "x"),
         )
-        cells = compute.replace_substring(compute.replace_substring(cells, mark, "."), "\u2212", "-")
+        cells = compute.replace_substring(
+            compute.replace_substring(cells, mark, "."), "\u2212", "-"
+        )
         numeric = compute.match_substring_regex(cells, _NUMBER)
         return compute.if_else(numeric, cells, None).cast(pa.float64())

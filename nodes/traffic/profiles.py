@@ -34,13 +34,27 @@ class Profile(NamedTuple):
     flows_per_source: float = 1.5  # in one window
 
 
-def _session(family: str, share: float, port: int, packets: float, size: float, gap: float) -> Profile:
+def _session(
+    family: str, share: float, port: int, packets: float, size: float, gap: float
+) -> Profile:
     return Profile(
-        family, share, TCP, packets, size, gap, 0, port, replied=1, flags=SESSION, reply_flags=SESSION
+        family,
+        share,
+        TCP,
+        packets,
+        size,
+        gap,
+        0,
+        port,
+        replied=1,
+        flags=SESSION,
+        reply_flags=SESSION,
     )
 
 
-def _reflection(family: str, port: int, packets: float, size: float, spread: float) -> list[Profile]:
+def _reflection(
+    family: str, port: int, packets: float, size: float, spread: float
+) -> list[Profile]:
     flood = Profile(family, 0.9, UDP, packets, size, 0.002, port, size_spread=spread)
     return [flood, flood._replace(share=0.1, source_port=0)]
 

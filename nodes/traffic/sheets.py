@@ -107,7 +107,11 @@ def _text(name: str, opener: Opener, namer: Namer) -> Sheet:
     with opener() as file:
         lines = file.read(HEADER_WITHIN).splitlines(keepends=True)[:100]
     readings = [
-        (number, separator, next(csv.reader([line.decode("utf-8-sig", "replace")], delimiter=separator), []))
+        (
+            number,
+            separator,
+            next(csv.reader([line.decode("utf-8-sig", "replace")], delimiter=separator), []),
+        )
         for number, line in enumerate(lines)
         for separator in ",;\t|"
     ]
