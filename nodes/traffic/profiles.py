@@ -65,19 +65,27 @@ _WEB = _session(BENIGN, 0.27, 443, 12, 140, 0.03)._replace(
 _CONNECT = Profile(BENIGN, 0.03, TCP, 1.4, 60, 0.6, 0, 443, 0.5, 0.08, 0.4, 1, 40, SYN, RST | ACK)
 
 BENIGN_PROFILES = {
-    "telemetry": _session(BENIGN, 0.16, 8883, 4, 150, 0.1)._replace(flags=ACK | PSH, reply_flags=ACK),
-    "position reports": Profile(BENIGN, 0.14, UDP, 1.5, 130, 0.3, 0, 5683, size_spread=0.4, replied=0.3),
+    "telemetry": _session(BENIGN, 0.16, 8883, 4, 150, 0.1)._replace(
+        flags=ACK | PSH, reply_flags=ACK
+    ),
+    "position reports": Profile(
+        BENIGN, 0.14, UDP, 1.5, 130, 0.3, 0, 5683, size_spread=0.4, replied=0.3
+    ),
     "ticketing": _session(BENIGN, 0.15, 443, 8, 210, 0.02)._replace(reply_size=420),
     "web": _WEB,
     "DNS": Profile(BENIGN, 0.14, UDP, 1, 72, 0.01, 0, 53, 0.2, 0.15, 0.97, 1, 150),
-    "DNS reply whose query took another path": Profile(BENIGN, 0.015, UDP, 1, 190, 0.01, 53, 0, 0.2, 0.7),
+    "DNS reply whose query took another path": Profile(
+        BENIGN, 0.015, UDP, 1, 190, 0.01, 53, 0, 0.2, 0.7
+    ),
     "time": Profile(BENIGN, 0.02, UDP, 1, 76, 0.01, 123, 123, 0.1, 0.01, 0.9, 1, 76),
     "name broadcast": Profile(BENIGN, 0.01, UDP, 2, 90, 0.4, 137, 137, size_spread=0.4),
     "ping": Profile(BENIGN, 0.015, ICMP, 2, 84, 0.5, size_spread=0.1, replied=0.9, reply_size=84),
     "failed connection": _CONNECT,
-    "bulk upload": _session(BENIGN, 0.03, 22, 700, 1350, 0.001)._replace(packets_spread=1.1, reply_ratio=0.5),
+    "bulk upload": _session(BENIGN, 0.03, 22, 700, 1350, 0.001)._replace(
+        packets_spread=1.1, reply_ratio=0.5
+    ),
     "camera stream": Profile(BENIGN, 0.02, UDP, 150, 1100, 0.005, 0, 5004, packets_spread=1),
-}  # fmt: skip
+}
 
 _SYN = _CONNECT._replace(
     family="Syn", share=0.6, packets=1.1, size=50, gap=0.01, size_spread=0.18, flows_per_source=1

@@ -62,7 +62,7 @@ def read_flows(
         except _UNREADABLE as error:
             reason = str(error).splitlines()[0][:200]
             raise InputError(
-                f"{file}: cannot be read ({reason}). Give UTF-8 CSV or Parquet, plain or compressed."
+                f"{file}: cannot be read ({reason}). Give a whole UTF-8 CSV or Parquet file."
             ) from error
         sources.append(Source(str(file), digest, counts["flows"], counts["damaged"]))
     return collector.flows(), sources
@@ -138,7 +138,7 @@ class _Collector:
     def _labels(self, sheet: Sheet, cells: pa.Array) -> Column:
         encoded = compute.dictionary_encode(cells.cast(pa.string()).fill_null(""))
         numbers = [self._family(sheet, label) for label in encoded.dictionary.to_pylist()]
-        return np.array(numbers, np.int64)[encoded.indices.to_numpy()]
+        return np.take(np.array(numbers, np.int64), np.asarray(encoded.indices))
 
     def _family(self, sheet: Sheet, label: str) -> int:
         name = family_name(label)

@@ -68,11 +68,11 @@ def sheets(path: Path, namer: Namer) -> Iterator[Sheet]:
                 read = _parquet if name.lower().endswith(PARQUET) else _text
                 yield read(f"{path}:{name}", partial(archive.open, name), namer)
     elif suffix in PARQUET:
-        yield _parquet(str(path), partial(path.open, "rb"), namer)
+        yield _parquet(str(path), lambda: path.open("rb"), namer)
     elif suffix in DECOMPRESSORS:
         yield _text(str(path), partial(DECOMPRESSORS[suffix], path), namer)
     else:
-        yield _text(str(path), partial(path.open, "rb"), namer)
+        yield _text(str(path), lambda: path.open("rb"), namer)
 
 
 def _is_table(path: Path, others: tuple[str, ...]) -> bool:
