@@ -7,7 +7,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-import eth_abi
+from eth_abi import abi as eth_abi
 from eth_abi.exceptions import DecodingError
 from eth_typing import ChecksumAddress, HexStr
 from eth_utils.abi import (
@@ -42,9 +42,8 @@ class Codec:
     """Encodes with eth-abi directly: web3's contract objects search the ABI on every call."""
 
     def __init__(self, abi: Abi | None = None) -> None:
-        self._entries: dict[str, Any] = {
-            entry.get("name", entry["type"]): entry for entry in abi or artifact()["abi"]
-        }
+        entries: Sequence[Any] = abi or artifact()["abi"]
+        self._entries = {entry.get("name", entry["type"]): entry for entry in entries}
         self._inputs = {name: get_abi_input_types(entry) for name, entry in self._entries.items()}
         self._topics = {
             name: event_abi_to_log_topic(entry)

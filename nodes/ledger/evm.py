@@ -18,7 +18,7 @@ from eth.vm.forks.shanghai.blocks import ShanghaiBlockHeader
 from eth.vm.forks.shanghai.state import ShanghaiState
 from eth.vm.message import Message
 from eth.vm.transaction_context import BaseTransactionContext
-from eth_bloom import BloomFilter
+from eth_bloom.bloom import BloomFilter
 from eth_hash.auto import keccak
 from eth_keys.exceptions import BadSignature
 from eth_typing import Address
@@ -46,8 +46,9 @@ _MALFORMED = (
 
 @dataclass(frozen=True)
 class Header:
-    """An Ethereum block header, field for field."""
+    """An Ethereum block header, field for field, after its hash."""
 
+    hash: bytes
     parent_hash: bytes
     uncles_hash: bytes
     coinbase: bytes
@@ -65,7 +66,6 @@ class Header:
     nonce: bytes
     base_fee_per_gas: int
     withdrawals_root: bytes
-    hash: bytes
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def decode_header(encoded: bytes) -> Header:
         header = rlp.decode(encoded, ShanghaiBlockHeader)
     except _MALFORMED as error:
         raise Refused("header is malformed") from error
-    return Header(*header, hash=keccak(encoded))
+    return Header(keccak(encoded), *header)
 
 
 @lru_cache(maxsize=1024)  # recovering the sender is the dear part, and a block repeats the pool

@@ -229,7 +229,7 @@ class Peer:
     def _relay(
         self, source: str, relays: int, key: Statement | bytes, message: Message, now_ms: int
     ) -> None:
-        """Relays the copy that was checked, and a repeat only if its author may have repeated it."""
+        """Relays the checked copy, and a repeat only if its author may have repeated it."""
         message, last_ms = self._relayed.get(key, (message, None))
         if last_ms is not None and (relays > 0 or now_ms < last_ms + REPEAT_MS // 2):
             return

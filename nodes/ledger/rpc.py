@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import groupby
-from typing import Any
+from typing import Any, cast
 
 import rlp
 from eth_hash.auto import keccak
@@ -303,8 +303,8 @@ class _Provider(BaseProvider):
         self._endpoint = endpoint
 
     def make_request(self, method: RPCEndpoint, params: Any) -> RPCResponse:
-        response: Any = self._endpoint.answer({"id": 0, "method": method, "params": params})
-        return RPCResponse(**response)
+        request = {"id": 0, "method": method, "params": params}
+        return cast(RPCResponse, self._endpoint.answer(request))
 
     def is_connected(self, show_traceback: bool = False) -> bool:
         return True
