@@ -1,0 +1,1 @@
+"""The command line, scenarios, the simulated network, attackers and results."""
