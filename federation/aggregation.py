@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from federation.rule import Inputs, Rule
+from federation.rule import NOT_FINITE, Inputs, Rule, table_shape
 from federation.state import Array, Contributions, State, digest_of
 
 
@@ -34,21 +34,25 @@ def aggregate(
     shape = state.weights.shape if state.surveyed else recipe.scaling_shape
     usable = {member: u.values for member, u in updates.items() if fits(u.values, shape)}
     rejected = {member: "wrong shape" for member in updates if member not in usable}
+    examples = {member: updates[member].examples for member in usable}
 
     if not state.surveyed:
-        finite = [values for values in usable.values() if np.isfinite(values).all()]
+        finite = {member: values for member, values in usable.items() if np.isfinite(values).all()}
+        rejected |= {member: NOT_FINITE for member in usable if member not in finite}
         if finite:
-            state = replace(state, scaling=np.median(finite, axis=0))
+            with np.errstate(all="ignore"):
+                scaling = np.asarray(recipe.rule.scaling(finite, examples), np.float32)
+            state = replace(state, scaling=scaling)
     elif usable:
         members = len(state.rejections)
-        table = (members + 1, recipe.classes)
+        table = table_shape(members, recipe.classes)
         inputs = Inputs(
             round,
             members,
             state.weights,
             recipe.parts,
             usable,
-            {member: updates[member].examples for member in usable},
+            examples,
             {judge: s.values for judge, s in scores.items() if fits(s.values, table)},
             state.memory,
         )

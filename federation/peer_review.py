@@ -1,10 +1,13 @@
 """The default rule: members score one another's updates on their own flows."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from federation.rule import Decision, Inputs, Rule
 
 
+@dataclass(frozen=True)
 class PeerReview(Rule):
     needs_scores = True
 

@@ -3,7 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from federation.state import Array
+
+BEFORE = -1  # the row of a score table that is for the weights before any update
+BENIGN, FAMILIES, PROBES = 0, slice(1, -1), -1  # its columns
+CLASSES = slice(0, -1)
+
+NOT_FINITE = "not finite"
+
+
+def table_shape(members: int, classes: int) -> tuple[int, int]:
+    return members + 1, classes + 1
 
 
 @dataclass(frozen=True)
@@ -11,8 +23,9 @@ class Inputs:
     """One round's signed inputs, by member and in member order.
 
     `scores[judge][member]` is that judge's attack-or-benign loss, for each class, of the weights
-    after that member's update. The last row is for the weights before any update. Class 0 is
-    benign, and NaN stands for a class that the judge does not hold. Any member may be lying.
+    after that member's update. The last row is for the weights before any update. The first column
+    is for benign flows and the last for probes, which are attack flows with random changes. NaN
+    stands for a class that the judge does not hold. Any member may be lying.
     """
 
     round: int
@@ -36,6 +49,7 @@ class Decision:
 class Work:
     effort: float = 1  # multiplies the number of local steps
     proximal: float = 0
+    probes: float = 0  # the share of attack flows that are trained on as probes
 
 
 class Rule:
@@ -45,6 +59,10 @@ class Rule:
 
     def decide(self, inputs: Inputs) -> Decision:
         raise NotImplementedError
+
+    def scaling(self, surveys: Mapping[int, Array], examples: Mapping[int, int]) -> Array:
+        """The feature scaling that all members use, from each one's estimate of it."""
+        return np.asarray(np.median(list(surveys.values()), axis=0))
 
     def work(self, member: int, memory: Array) -> Work:
         """How that member trains in the next round."""

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
 from torch.nn import functional
 
 from federation.aggregation import Recipe, fits
-from federation.rule import Rule
+from federation.rule import BEFORE, BENIGN, PROBES, Rule, Work, table_shape
 from federation.state import Array, Contribution, State
 from nodes.detectors.card import Card
 from nodes.detectors.ensemble import Ensemble
-from nodes.detectors.scaling import survey
+from nodes.detectors.probes import probes
+from nodes.detectors.scaling import scale, survey
 from nodes.detectors.training import descend, draw_chances
 from nodes.randomness import stream
 from nodes.traffic.splits import Share
 
-JUDGED_PER_CLASS = 48  # flows
+JUDGED_PER_CLASS, JUDGED_PROBES = 32, 64  # flows
 WORST_LOSS = 10.0
 
 
@@ -60,43 +60,59 @@ class Learner:
         return Contribution(survey(training.features[training.labels == 0]), len(training))
 
     def update(self, state: State, round: int, seat: int) -> Contribution:
-        work = self.plan.rule.work(seat, state.memory)
+        work = self.work(state, round, seat)
         self.ensemble.load(state.weights, state.scaling)
-        flows, labels = self.batches(round, int(self.plan.steps * work.effort + 0.5))
-        descend(self.ensemble, flows, labels, self.plan.rate(round), work.proximal)
+        features, labels = self.batches(round, int(self.plan.steps * work.effort + 0.5))
+        flows = scale(features, state.scaling)
+        random = stream(self.plan.seed, "probes", self.name, round)
+        probed = (labels > 0) & (random.random(labels.shape) < work.probes)
+        flows[probed] = probes(flows[probed], random)
+        descend(
+            self.ensemble,
+            torch.from_numpy(flows),
+            torch.from_numpy(labels),
+            self.plan.rate(round),
+            work.proximal,
+        )
         return Contribution(self.ensemble.vector.numpy() - state.weights, len(self.share.training))
 
-    def batches(self, round: int, steps: int) -> tuple[Tensor, Tensor]:
+    def work(self, state: State, round: int, seat: int) -> Work:
+        return self.plan.rule.work(seat, state.memory)
+
+    def batches(self, round: int, steps: int) -> tuple[Array, Array]:
+        """Unscaled features and their labels, by step and flow."""
         training, random = self.share.training, stream(self.plan.seed, "batches", self.name, round)
         rows = random.choice(len(training), (steps, self.plan.batch), p=self._chances)
-        flows = self.ensemble.scaled(training.features[rows])
-        return flows, torch.from_numpy(training.labels[rows])
+        return training.features[rows], training.labels[rows]
 
     def scores(self, state: State, round: int, updates: Mapping[int, Array]) -> Array:
         """The table that `federation.rule.Inputs` describes."""
-        validation, random = (
-            self.share.validation,
-            stream(self.plan.seed, "judge", self.name, round),
-        )
-        held = np.unique(validation.labels)
-        rows = [
-            random.choice(np.flatnonzero(validation.labels == c), JUDGED_PER_CLASS) for c in held
-        ]
-        self.ensemble.load(state.weights, state.scaling)
-        flows = self.ensemble.scaled(validation.features[np.concatenate(rows)])
-        wrong_way = torch.from_numpy(np.where(held == 0, 1, -1)).unsqueeze(1)
+        shape = table_shape(len(state.rejections), len(self.plan.card.classes))
+        table = np.full(shape, np.nan, np.float32)
+        samples = self._samples(state, round)
+        if not samples:
+            return table
+        flows = torch.from_numpy(np.concatenate(list(samples.values())))
+        columns = np.repeat(list(samples), [len(sample) for sample in samples.values()])
+        wrong_way = torch.from_numpy(np.where(columns == BENIGN, 1, -1))
 
-        table = np.full(
-            (len(state.rejections) + 1, len(self.plan.card.classes)), np.nan, np.float32
-        )
-        for member, update in {**updates, -1: np.zeros_like(state.weights)}.items():
+        for member, update in {**updates, BEFORE: np.zeros_like(state.weights)}.items():
             if fits(update, state.weights.shape):
                 self.ensemble.load(state.weights + update, state.scaling)
                 margins = [self.ensemble.margins(name, flows) for name in self.ensemble.detectors]
-                losses = functional.softplus(
-                    wrong_way * torch.stack(margins).unflatten(1, (len(held), -1))
-                )
-                table[member, held] = (
-                    losses.nan_to_num(WORST_LOSS).clamp(max=WORST_LOSS).mean((0, 2))
-                )
+                losses = functional.softplus(wrong_way * torch.stack(margins))
+                by_flow = losses.nan_to_num(WORST_LOSS).clamp(max=WORST_LOSS).mean(0).numpy()
+                table[member, list(samples)] = [by_flow[columns == c].mean() for c in samples]
         return table
+
+    def _samples(self, state: State, round: int) -> dict[int, Array]:
+        """The scaled flows that this member judges by, for each column that it can fill."""
+        validation = self.share.validation
+        random = stream(self.plan.seed, "judge", self.name, round)
+        samples = {}
+        for label in np.unique(validation.labels).tolist():
+            rows = random.choice(np.flatnonzero(validation.labels == label), JUDGED_PER_CLASS)
+            samples[label] = scale(validation.features[rows], state.scaling)
+        if attacks := [sample for label, sample in samples.items() if label != BENIGN]:
+            samples[PROBES] = probes(random.choice(np.concatenate(attacks), JUDGED_PROBES), random)
+        return samples
