@@ -1,6 +1,7 @@
 """The names of attack families, however a file spells them."""
 
 import re
+import unicodedata
 
 BENIGN = "Benign"
 GENERATED = (
@@ -11,7 +12,8 @@ GENERATED = (
 
 def family_key(label: str) -> str:
     """Equal for spellings of one family, such as DrDoS_LDAP and ldap, or UDP-lag and UDPLag."""
-    return re.sub(r"[\W_]", "", label.casefold()).removeprefix("drdos")
+    letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", label).casefold())
+    return letters.removeprefix("drdos") or letters
 
 
 _KNOWN = {family_key(name): name for name in (BENIGN, *GENERATED, "SSDP", "TFTP", "WebDDoS")}

@@ -18,7 +18,7 @@ from nodes.errors import InputError
 from nodes.randomness import stream
 from nodes.traffic import cic
 from nodes.traffic.families import BENIGN, family_key, family_name
-from nodes.traffic.numbers import Numbers
+from nodes.traffic.numbers import UNREADABLE, Numbers
 from nodes.traffic.sheets import Sheet, flow_files, sheets
 from nodes.traffic.table import Column, Flows
 
@@ -26,8 +26,10 @@ MOST_FAMILIES = 64
 LONGEST_LABEL = 64  # bytes
 INFINITE_RATE = 1e9  # stands in for the rate of a flow with no duration
 NO_LABEL = -1
+# The last two are what CICFlowMeter writes until somebody labels the flows.
+_PLACEHOLDERS = ("", "label", "nan", "na", "null", "nolabel", "needmanuallabel")
 
-_UNREADABLE = (
+_READ_ERRORS = (
     OSError,
     EOFError,
     pa.ArrowException,
@@ -51,21 +53,60 @@ def read_flows(
     paths: Sequence[Path], most_per_family: int, seed: int
 ) -> tuple[Flows, list[Source]]:
     """The columns that all files share. A larger family is sampled as the files stream past."""
-    files = dict.fromkeys(file.resolve() for path in paths for file in flow_files(path))
+    files = {file.resolve(): file.absolute() for path in paths for file in flow_files(path)}
     collector = _Collector(most_per_family, stream(seed, "sample"))
     sources = []
-    for file in files:
+    for file in files.values():
         try:
             counts = sum(map(collector.add, sheets(file, cic.column_name)), Counter[str]())
             with file.open("rb") as content:
                 digest = hashlib.file_digest(content, "sha256").hexdigest()
-        except _UNREADABLE as error:
-            reason = str(error).splitlines()[0][:200]
+        except _READ_ERRORS as error:
+            reason = str(error).partition("\n")[0][:200]
             raise InputError(
                 f"{file}: cannot be read ({reason}). Give a whole UTF-8 CSV or Parquet file."
             ) from error
         sources.append(Source(str(file), digest, counts["flows"], counts["damaged"]))
     return collector.flows(), sources
+
+
+class _Damage:
+    """The rows of one sheet that had to be left out, and why."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet = sheet
+        self._spoilt = 0
+        self._by_column: Counter[str] = Counter()
+        self._first: dict[str, str] = {}
+
+    @property
+    def rows(self) -> int:
+        return self._spoilt + self._sheet.ragged_rows
+
+    def note(self, batch: pa.RecordBatch, damaged: Column, usable: dict[str, Column]) -> None:
+        self._spoilt += int(damaged.sum())
+        for name, cells in usable.items():
+            if len(rows := np.flatnonzero(damaged & ~cells)):
+                self._by_column[name] += len(rows)
+                cell = batch[name][rows[0]].as_py()
+                self._first.setdefault(name, "" if cell is None else str(cell)[:40])
+
+    def explain(self) -> str:
+        if self._sheet.ragged_rows >= self._spoilt:
+            return (
+                f"most rows are damaged: {self._sheet.ragged_rows:,} have more or fewer cells "
+                "than the header. Check their separators and quotes."
+            )
+        ((name, rows),) = self._by_column.most_common(1)
+        mend = (
+            "Label each flow BENIGN or with the name of its attack family."
+            if name == cic.LABEL
+            else "Put plain numbers in that column, or remove it."
+        )
+        return (
+            f"most rows are unusable: {rows:,} have a value such as {self._first[name]!r} "
+            f"in the column {self._sheet.columns[name]!r}. {mend}"
+        )
 
 
 class _Collector:
@@ -80,29 +121,25 @@ class _Collector:
     def add(self, sheet: Sheet) -> Counter[str]:
         self._check_columns(sheet)
         names = [name for name in sheet.columns if name in self._shared]
-        numbers, counts = Numbers(sheet.name), Counter[str]()
-        spoilt: Counter[str] = Counter()
+        numbers, flows = Numbers(sheet.name), 0
+        damage = _Damage(sheet)
         for batch in sheet.batches:
             part = dict(zip(names, numbers.parse([batch[name] for name in names]), strict=True))
             labels = self._labels(sheet, batch[cic.LABEL])
-            finite = {name: np.isfinite(part[name]) for name in names if name not in cic.RATES}
+            usable = {name: np.isfinite(column) for name, column in part.items()}
             # Blank rows, repeated headers and notes hold no number, so no flow was lost in them.
-            rows = np.logical_or.reduce(list(finite.values()))
-            finite[cic.LABEL] = labels != NO_LABEL
-            sound = np.logical_and.reduce(list(finite.values()))
-            counts.update(flows=int(sound.sum()), damaged=int((rows & ~sound).sum()))
-            if not sound.all():
-                spoilt.update({name: int((rows & ~ok).sum()) for name, ok in finite.items()})
+            rows = np.logical_or.reduce(list(usable.values()))
+            usable |= {name: part[name] != UNREADABLE for name in cic.RATES if name in part}
+            usable[cic.LABEL] = labels != NO_LABEL
+            sound = np.logical_and.reduce(list(usable.values()))
+            flows += int(sound.sum())
+            damage.note(batch, rows & ~sound, usable)
             self._keep(part | {cic.LABEL: labels}, sound)
-        counts.update(damaged=sheet.ragged_rows)
-        if counts["damaged"] > counts["flows"]:
-            causes = Counter({f"no usable value for {name}": n for name, n in spoilt.items()})
-            causes["another number of cells than the header"] = sheet.ragged_rows
-            ((cause, rows_hit),) = causes.most_common(1)
-            raise InputError(f"{sheet.name}: most rows are damaged; {rows_hit:,} have {cause}.")
-        if not counts["flows"]:
-            raise InputError(f"{sheet.name}: the file has a header but no flows.")
-        return counts
+        if damage.rows > flows:
+            raise InputError(f"{sheet.name}: {damage.explain()}")
+        if not flows:
+            raise InputError(f"{sheet.name}: has a header but no flows. Leave this file out.")
+        return Counter(flows=flows, damaged=damage.rows)
 
     def flows(self) -> Flows:
         self._trim()
@@ -113,7 +150,7 @@ class _Collector:
         renumbered = np.array([classes.index(name) if name in classes else 0 for name in found])
         columns = {name: table[name] for name in cic.COLUMNS if name in self._shared}
         for name in self._shared.intersection(cic.RATES):
-            columns[name] = np.nan_to_num(columns[name], posinf=INFINITE_RATE, neginf=0)
+            columns[name] = np.nan_to_num(columns[name], posinf=INFINITE_RATE)
         return Flows(columns, renumbered[table[cic.LABEL]], classes)
 
     def _check_columns(self, sheet: Sheet) -> None:
@@ -143,7 +180,7 @@ class _Collector:
     def _family(self, sheet: Sheet, label: str) -> int:
         name = family_name(label)
         key = family_key(name)
-        if key in ("", "label", "nan", "na", "null"):
+        if key in _PLACEHOLDERS or key.isdecimal():  # a number does not say which class is benign
             return NO_LABEL
         if len(name.encode()) > LONGEST_LABEL or not name.isprintable():
             raise InputError(

@@ -3,6 +3,7 @@
 import bz2
 import csv
 import gzip
+import io
 import lzma
 import zipfile
 from collections.abc import Callable, Iterator
@@ -27,14 +28,16 @@ DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
     ".xz": lzma.open,
     ".zst": lambda path: pa.input_stream(path, compression="zstd"),
 }
-HEADER_WITHIN = 2**16  # bytes
-BATCH_BYTES = 2**22  # also the longest row
+HEADER_WITHIN = 100  # lines
+LONGEST_LINE = 2**16  # characters
+BATCH_CHARACTERS = 2**22
+BATCH_ROWS = 2**14
 
 
 @dataclass
 class Sheet:
     name: str
-    columns: tuple[str, ...]
+    columns: dict[str, str]  # each known column, and its header in the file
     batches: Iterator[pa.RecordBatch]
     ragged_rows: int = 0  # with too few or too many cells; counted as the batches are read
 
@@ -51,7 +54,7 @@ def flow_files(path: Path) -> list[Path]:
         if file.is_file() and _is_table(file.relative_to(path), (*PARQUET, ".zip"))
     ]
     if not found:
-        raise InputError(f"{path}: this folder holds no CSV, Parquet or zip file.")
+        raise InputError(f"{path}: this folder holds no CSV, Parquet or zip file. Check the path.")
     return found
 
 
@@ -63,7 +66,7 @@ def sheets(path: Path, namer: Namer) -> Iterator[Sheet]:
         with zipfile.ZipFile(path) as archive:
             names = [n for n in sorted(archive.namelist()) if _is_table(Path(n), PARQUET)]
             if not names:
-                raise InputError(f"{path}: this archive holds no CSV or Parquet file.")
+                raise InputError(f"{path}: this archive holds no CSV or Parquet file. Add one.")
             for name in names:
                 read = _parquet if name.lower().endswith(PARQUET) else _text
                 yield read(f"{path}:{name}", partial(archive.open, name), namer)
@@ -88,6 +91,10 @@ def _places(headers: list[str], namer: Namer) -> dict[str, int]:
     return {name: place for name, place in reversed(named) if name}
 
 
+def _known(headers: list[str], places: dict[str, int]) -> dict[str, str]:
+    return {name: headers[place].strip() for name, place in places.items()}
+
+
 def _parquet(name: str, opener: Opener, namer: Namer) -> Sheet:
     with opener() as file:
         headers = parquet.ParquetFile(file).schema_arrow.names
@@ -96,51 +103,61 @@ def _parquet(name: str, opener: Opener, namer: Namer) -> Sheet:
     def batches() -> Iterator[pa.RecordBatch]:
         wanted = [headers[place] for place in places.values()]
         with opener() as file:
-            for batch in parquet.ParquetFile(file).iter_batches(columns=wanted):
-                yield batch.select(wanted).rename_columns(list(places))
+            table = parquet.ParquetFile(file, pre_buffer=False)
+            for batch in table.iter_batches(BATCH_ROWS, columns=wanted, use_threads=False):
+                firsts = [batch.schema.names.index(header) for header in wanted]
+                yield batch.select(firsts).rename_columns(list(places))
 
-    return Sheet(name, tuple(places), batches())
+    return Sheet(name, _known(headers, places), batches())
 
 
 def _text(name: str, opener: Opener, namer: Namer) -> Sheet:
     """The header is the early line, and the separator the one, that gives most known columns."""
-    with opener() as file:
-        lines = file.read(HEADER_WITHIN).splitlines(keepends=True)[:100]
-    readings = [
-        (
-            number,
-            separator,
-            next(csv.reader([line.decode("utf-8-sig", "replace")], delimiter=separator), []),
-        )
+
+    def text() -> IO[str]:
+        # CIC-IDS2017 has Windows-1252 dashes in its labels. No number depends on such a byte.
+        return io.TextIOWrapper(opener(), "utf-8-sig", "replace")
+
+    with text() as file:
+        lines = [file.readline(LONGEST_LINE) for _ in range(HEADER_WITHIN)]
+    readings = (
+        (number, separator, next(csv.reader([line], delimiter=separator), []))
         for number, line in enumerate(lines)
         for separator in ",;\t|"
-    ]
-    number, separator, headers = max(
-        readings, key=lambda reading: len(_places(reading[2], namer)), default=(0, ",", [])
     )
+    number, separator, headers = max(readings, key=lambda reading: len(_places(reading[2], namer)))
     places = _places(headers, namer)
+    wanted = [str(place) for place in places.values()]
 
     def count_ragged(row: Any) -> str:
-        sheet.ragged_rows += bool(row.text.strip(separator + ' \t"'))
+        # A stray quote makes one row of many lines.
+        sheet.ragged_rows += sum(
+            bool(line.strip(separator + ' \t"')) for line in row.text.split("\n")
+        )
         return "skip"
 
-    def batches() -> Iterator[pa.RecordBatch]:
-        wanted = [str(place) for place in places.values()]
-        with opener() as file:
-            file.read(sum(map(len, lines[:number])))
-            reader = arrow_csv.open_csv(
-                file,
-                arrow_csv.ReadOptions(
-                    column_names=list(map(str, range(len(headers)))), block_size=BATCH_BYTES
-                ),
-                arrow_csv.ParseOptions(delimiter=separator, invalid_row_handler=count_ragged),
-                arrow_csv.ConvertOptions(
-                    include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
-                ),
-            )
-            # The header comes as the first row, since Arrow refuses a stream with nothing in it.
-            for index, batch in enumerate(reader):
-                yield batch.slice(index == 0).rename_columns(list(places))
+    def parse(rows: bytes) -> pa.Table:
+        return arrow_csv.read_csv(
+            pa.BufferReader(rows),
+            arrow_csv.ReadOptions(
+                column_names=list(map(str, range(len(headers)))),
+                block_size=len(rows) + 1,
+                use_threads=False,
+            ),
+            arrow_csv.ParseOptions(delimiter=separator, invalid_row_handler=count_ragged),
+            arrow_csv.ConvertOptions(
+                include_columns=wanted,
+                column_types=dict.fromkeys(wanted, pa.string()),
+                strings_can_be_null=True,
+            ),
+        )
 
-    sheet = Sheet(name, tuple(places), batches())
+    def batches() -> Iterator[pa.RecordBatch]:
+        with text() as file:
+            file.read(sum(map(len, lines[: number + 1])))
+            while rows := file.read(BATCH_CHARACTERS) + file.readline(LONGEST_LINE):
+                table = parse(rows.encode()).rename_columns(list(places))
+                yield from table.combine_chunks().to_batches()
+
+    sheet = Sheet(name, _known(headers, places), batches())
     return sheet

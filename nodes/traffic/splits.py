@@ -44,6 +44,7 @@ def proportions(
     if split == "iid":
         parts[1:, :trainers] = 1 / trainers
     elif split == "by_family":
+        holders = min(holders, trainers)
         for family in range(classes - 1):
             parts[family + 1, (family * holders + np.arange(holders)) % trainers] = 1 / holders
     else:
