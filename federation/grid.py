@@ -12,6 +12,11 @@ RUN_ID = 1
 Deliver = Callable[[Mapping[int, Message]], Mapping[int, Message]]  # by node, messages to replies
 
 
+def take_identity() -> None:
+    """Flower's own runtimes set this internal identity, and no Message can be built without it."""
+    TaskIdentity.run_id = TaskIdentity.task_id = TaskIdentity.node_id = RUN_ID
+
+
 class ActorGrid(Grid):
     def __init__(self, nodes: Iterable[int], deliver: Deliver) -> None:
         self._nodes = list(nodes)
@@ -19,8 +24,7 @@ class ActorGrid(Grid):
         self._run = Run.create_empty(RUN_ID)
         self._replies: dict[str, Message] = {}
         self._ids = map(str, count())
-        # Flower's own runtimes set this internal identity, and no Message can be built without it.
-        TaskIdentity.run_id = TaskIdentity.task_id = TaskIdentity.node_id = RUN_ID
+        take_identity()
 
     def set_run(self, run: Run) -> None:
         self._run = run

@@ -1,0 +1,176 @@
+"""The command line. Each command imports what it needs, so that `--help` and `check` are quick."""
+
+import os
+import re
+import signal
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nodes.errors import InputError
+from orchestrator.failures import describe
+
+if TYPE_CHECKING:
+    from orchestrator.scenario.file import ScenarioFile
+
+app = typer.Typer(
+    help="Federated DDoS detection, with verdicts on a replicated chain.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+ScenarioPath = Annotated[
+    Path,
+    typer.Argument(metavar="SCENARIO", help="A YAML file, or a shipped name such as five_node."),
+]
+RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="The folder that `run` wrote.")]
+Data = Annotated[
+    list[Path] | None,
+    typer.Option(help="Labelled CICFlowMeter file or folder, in place of generated traffic."),
+]
+Out = Annotated[Path | None, typer.Option(help="A new folder. Default: runs/NAME-N.")]
+Seed = Annotated[int | None, typer.Option(help="In place of the scenario's seed.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A dotted key and a YAML value."),
+]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on where this command was cut short.")]
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+
+
+def _scenario_file(
+    path: Path, data: list[Path] | None, seed: int | None, settings: list[str] | None
+) -> "ScenarioFile":
+    from orchestrator.scenario.file import ScenarioFile, setting
+
+    file = ScenarioFile.read(path).set(dict(map(setting, settings or ())))
+    if data:
+        file = file.set({"data.paths": list(map(str, data))})
+    return file if seed is None else file.set({"seed": seed})
+
+
+@app.command()
+def run(
+    scenario: ScenarioPath,
+    data: Data = None,
+    out: Out = None,
+    seed: Seed = None,
+    settings: Settings = None,
+    resume: Resume = False,
+) -> None:
+    """Train the detectors, play the timeline, and decide each window on chain."""
+    from orchestrator.launch import launch
+
+    launch(_scenario_file(scenario, data, seed, settings), out, resume)
+
+
+@app.command()
+def check(
+    scenario: ScenarioPath, data: Data = None, seed: Seed = None, settings: Settings = None
+) -> None:
+    """Validate a scenario and its data, and say how many faults it survives."""
+    from orchestrator.scenario.vetting import vet
+    from orchestrator.terminal.scenario import show_scenario
+
+    file = _scenario_file(scenario, data, seed, settings)
+    resolved = vet(file)
+    if resolved.data.paths:
+        from orchestrator.traffic import prepare
+
+        with file.blamed():
+            prepare(resolved)
+    show_scenario(resolved)
+
+
+@app.command()
+def verdicts(
+    run: RunPath,
+    window: Annotated[int | None, typer.Option(help="Show this window's ballots.")] = None,
+    format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.table,
+) -> None:
+    """Read verdicts and ballots from a run's chain."""
+    from orchestrator.folder import RunFolder
+    from orchestrator.results.chain import open_chain
+    from orchestrator.results.verdicts import ballot_rows, verdict_rows
+    from orchestrator.terminal.verdicts import show_verdicts, show_window
+
+    with open_chain(RunFolder.open(run)) as chain:
+        if window is None:
+            show_verdicts(list(verdict_rows(chain, chain.windows, chain.ballots())), format)
+            return
+        if window not in chain.windows:
+            raise InputError(f"--window {window}: this run has windows 0 to {chain.windows[-1]}.")
+        ballots = list(chain.ballots(window))
+        (verdict,) = verdict_rows(chain, range(window, window + 1), ballots)
+        show_window(verdict, list(ballot_rows(chain, ballots)), format)
+
+
+@app.command()
+def verify(
+    run: RunPath,
+    expect_head: Annotated[
+        str | None, typer.Option(metavar="HASH", help="A head hash that you trust.")
+    ] = None,
+) -> None:
+    """Re-execute a run's blocks, and check its replicas, models and summary."""
+    from orchestrator import verify as verifier
+    from orchestrator.folder import RunFolder
+    from orchestrator.terminal.console import say
+
+    if expect_head is not None:
+        expect_head = "0x" + expect_head.strip().lower().removeprefix("0x")
+        if not re.fullmatch("0x[0-9a-f]{64}", expect_head):
+            raise InputError("--expect-head: give all 64 hex digits of the head hash.")
+    findings = verifier.verify(RunFolder.open(run), expect_head)
+    for line in findings.checked:
+        say(line)
+    for line in findings.problems:
+        say(line, "red")
+    say("The run does not verify." if findings.problems else "The run verifies.", "bold")
+    raise typer.Exit(bool(findings.problems))
+
+
+@app.command()
+def serve(
+    run: RunPath,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8545,
+) -> None:
+    """Offer a run's chain as read-only Ethereum JSON-RPC on loopback."""
+    from orchestrator.folder import RunFolder
+    from orchestrator.results.chain import open_chain
+    from orchestrator.serve import Server
+    from orchestrator.terminal.console import say
+
+    folder = RunFolder.open(run)
+    with open_chain(folder) as chain:
+        if chain.replica is None:
+            raise InputError(f"{run}: this run is on an external chain. Ask its chain.rpc_url.")
+        about = f"The contract is {chain.deployment.address}; its ABI is in {folder.abi}."
+        with Server(chain.replica, port, f"POST Ethereum JSON-RPC here. {about}\n") as server:
+            say(f"Read-only JSON-RPC on {server.url} (Ctrl-C ends it)")
+            say(about)
+            server.serve_forever()
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the nodes end with us
+    try:
+        app(prog_name="signalbox")
+    except Exception as error:
+        if os.environ.get("SIGNALBOX_TRACEBACK"):
+            raise
+        from orchestrator.terminal.console import say
+
+        bad_input = isinstance(error, InputError)
+        say(f"error: {error if bad_input else describe(error)}", stderr=True)
+        sys.exit(2 if bad_input else 1)

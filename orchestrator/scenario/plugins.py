@@ -1,0 +1,83 @@
+"""Builds the aggregation rule and the attackers that a scenario names, ours or the user's."""
+
+import inspect
+import pkgutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
+
+from federation.rule import Rule
+from federation.rules import RULES
+from orchestrator.scenario.mistakes import Mistake, Place, suggest
+from orchestrator.scenario.schema import Scenario
+
+if TYPE_CHECKING:
+    from orchestrator.attackers.ledger_seams import LedgerAttacker
+    from orchestrator.attackers.training_seams import TrainingAttacker
+
+
+def rule(scenario: Scenario) -> Rule:
+    place, named = ("training", "aggregation"), scenario.training.aggregation
+    built: Rule = _build(_find(named.rule, RULES, (Rule,), place), named.parameters, place)
+    try:
+        built.check(len(scenario.founders))
+    except ValueError as error:
+        raise Mistake(place, str(error)) from error
+    return built
+
+
+def attackers(scenario: Scenario) -> "list[TrainingAttacker | LedgerAttacker]":
+    """Fresh instances, in the order of `scenario.attackers`."""
+    if not scenario.attackers:
+        return []
+    # These load torch and the EVM, which `check` should not wait for without need.
+    from orchestrator.attackers import ATTACKERS, LedgerAttacker, TrainingAttacker
+
+    built = []
+    for index, attack in enumerate(scenario.attackers):
+        place = ("attackers", index)
+        kind = _find(attack.does, ATTACKERS, (TrainingAttacker, LedgerAttacker), (*place, "does"))
+        if issubclass(kind, TrainingAttacker) and attack.node not in scenario.founders:
+            raise Mistake(place, f"{attack.node} does not train. Choose a founding member.")
+        if issubclass(kind, LedgerAttacker) and kind.needs_replica and scenario.chain.rpc_url:
+            raise Mistake(place, f"{attack.does} acts on the built-in chain. Remove chain.rpc_url.")
+        built.append(_build(kind, attack.parameters, place))
+    return built
+
+
+def _find(name: str, known: Mapping[str, Any], bases: tuple[type, ...], place: Place) -> Any:
+    if ":" not in name and name.lower() not in known:
+        mend = f"{suggest(name, known)} Your own is named as module:Class."
+        raise Mistake(place, f"{name!r} is not known. {mend}")
+    found = known.get(name.lower(), name)
+    if isinstance(found, str):
+        if str(Path.cwd()) not in sys.path:  # as under `python -m`
+            sys.path.append(str(Path.cwd()))
+        try:
+            found = pkgutil.resolve_name(found)
+        except Exception as error:
+            mend = "Its module must be in this folder or on PYTHONPATH."
+            raise Mistake(place, f"cannot load {name} ({error!r}). {mend}") from error
+    if not isinstance(found, type) or not issubclass(found, bases):
+        wanted = " or ".join(f"{base.__module__}.{base.__name__}" for base in bases)
+        raise Mistake(place, f"{name} must be a subclass of {wanted}.")
+    return found
+
+
+def _build(kind: Any, parameters: Mapping[str, Any], place: Place) -> Any:
+    accepted, hints = inspect.signature(kind).parameters, get_type_hints(kind.__init__)
+    values = {}
+    for key, value in parameters.items():
+        if key not in accepted:
+            raise Mistake((*place, key), f"unknown key. {suggest(key, accepted)}")
+        try:
+            values[key] = TypeAdapter(hints.get(key, Any)).validate_python(value)
+        except ValidationError as error:
+            raise Mistake((*place, key), f"{error.errors()[0]['msg']}, not {value!r}.") from error
+    try:
+        return kind(**values)
+    except (TypeError, ValueError) as error:
+        raise Mistake(place, str(error)) from error

@@ -1,0 +1,94 @@
+"""A private Ray cluster: on loopback, behind a token, silent, and gone when the run ends."""
+
+import logging
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+from unittest import mock
+
+from orchestrator.failures import Failure
+from orchestrator.simulation.hosts import Calls, Host, Hosts
+
+# Ray reads these when it is first imported, and hands them on to its workers.
+os.environ.update(
+    RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # on any system, this binds every port to loopback
+    RAY_AUTH_MODE="token",
+    RAY_AUTH_TOKEN=secrets.token_hex(32),
+    RAY_USAGE_STATS_ENABLED="0",
+    RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO="0",
+    RAY_task_events_report_interval_ms="0",
+    RAY_enable_metrics_collection="0",
+)
+
+import ray
+from ray._private.node import Node as RayNode
+from ray.exceptions import RayError
+
+OBJECT_STORE = 256 * 2**20  # bytes; Ray spills to disk beyond it
+
+
+@contextmanager
+def cluster(workers: int) -> Iterator[None]:
+    # Ray starts its dashboard process even when told not to, and that process asks cloud metadata
+    # servers where it runs even with usage statistics off. The two monitors are merely unused.
+    unwanted = dict.fromkeys(
+        ("start_api_server", "start_monitor", "start_log_monitor"), mock.DEFAULT
+    )
+    # Ray's socket paths lie under this folder and may not exceed about 100 bytes.
+    short = None if len(tempfile.gettempdir()) < 24 else "/tmp"
+    with tempfile.TemporaryDirectory(prefix="sbx", dir=short, ignore_cleanup_errors=True) as temp:
+        try:
+            with mock.patch.multiple(RayNode, **unwanted):
+                ray.init(
+                    address="local",
+                    num_cpus=workers,
+                    num_gpus=0,
+                    object_store_memory=OBJECT_STORE,
+                    include_dashboard=False,
+                    log_to_driver=False,
+                    logging_level=logging.CRITICAL,
+                    _temp_dir=temp,
+                )
+            yield
+        finally:
+            ray.shutdown()
+
+
+def actor(kind: type, *arguments: Any) -> Any:
+    return ray.remote(num_cpus=1)(kind).remote(*arguments)
+
+
+def result(reference: Any, who: str) -> Any:
+    try:
+        return ray.get(reference)
+    except Failure as failure:
+        raise Failure(str(getattr(failure, "cause", failure))) from None
+    except RayError as error:
+        raise Failure(
+            f"{who}: Ray lost its process ({type(error).__name__}), perhaps for lack of memory. "
+            "Repeat the command with --resume."
+        ) from error
+
+
+class _WarmHost(Host):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        import_module("orchestrator.simulation.node")  # while the driver is reading the data
+
+
+class RayHosts(Hosts):
+    """One long-lived actor for each node."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._hosts = {name: actor(_WarmHost, name) for name in names}
+
+    def call(self, method: str, calls: Calls) -> dict[str, Any]:
+        pending = {
+            name: self._hosts[name].call.remote(method, *arguments)
+            for name, arguments in calls.items()
+        }
+        return {name: result(reference, f"node {name}") for name, reference in pending.items()}

@@ -1,0 +1,170 @@
+"""The shell around one member, on any chain: its Flower app, its attackers and its ballots."""
+
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from flwr.app import Context, Message, RecordDict
+from msgspec import Struct
+from web3 import Web3
+from web3.exceptions import Web3RPCError
+
+from contracts import ballots, consortium, registry
+from contracts.consortium import Applicant
+from contracts.deployment import Deployment
+from contracts.evidence import domain
+from federation.aggregation import aggregate
+from federation.grid import RUN_ID, take_identity
+from federation.state import Array, State
+from nodes.client_app import client_app
+from nodes.keys import Keys, Trainers
+from nodes.learner import Learner
+from nodes.member import Declined, Member, model_file
+from nodes.traffic.splits import Share
+from orchestrator.attackers import LedgerAttacker, TrainingAttacker
+from orchestrator.attackers.ledger_seams import Plot, TurnedMember
+from orchestrator.attackers.training_seams import TurnedLearner
+from orchestrator.folder import RunFolder
+from orchestrator.founding import Charter
+from orchestrator.plan import plan_of
+from orchestrator.scenario import plugins
+from orchestrator.scenario.schema import MOST_WINDOWS, Aggregation, Scenario
+from orchestrator.simulation import governance
+from orchestrator.traffic import Sightings
+
+
+@dataclass(frozen=True)
+class Setup:
+    scenario: Scenario
+    name: str
+    share: Share
+    keys: Keys
+    applicants: Mapping[str, Applicant]
+    charter: Charter
+    folder: RunFolder
+
+    @property
+    def trainers(self) -> Trainers:
+        charter, founders = self.charter, self.scenario.founders
+        accounts = (bytes.fromhex(self.applicants[name].account[2:]) for name in founders)
+        return Trainers(domain(charter.chain_id, bytes.fromhex(charter.contract[2:])), (*accounts,))
+
+
+class Done(Struct):
+    """What a node must not do a second time after a restart."""
+
+    voted: int = -1  # the last window
+    approved: list[int] = []
+
+
+@dataclass(frozen=True)
+class Testimony:
+    """What only the node itself knows at the end of a run."""
+
+    weights: Array | None  # of its soft vote
+    flag_rate: float | None
+    attempts: Mapping[tuple[str, str], int]  # by attacker and deed
+    refusals: Mapping[tuple[str, str], int]  # by peer and reason
+
+
+class Site:
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.done = setup, Done()
+        self.refusals: Counter[tuple[str, str]] = Counter()
+        scenario, name = setup.scenario, setup.name
+        own = [
+            (attack, attacker)
+            for attack, attacker in zip(
+                scenario.attackers, plugins.attackers(scenario), strict=True
+            )
+            if attack.node == name
+        ]
+        plan = plan_of(scenario, setup.share.training)
+        self._learner = Learner(plan, name, setup.share)
+        if poisoners := [(a, attack.start) for attack, a in own if isinstance(a, TrainingAttacker)]:
+            seats = [seat for seat, n in enumerate(scenario.founders) if n not in scenario.honest]
+            self._learner = TurnedLearner(plan, name, setup.share, poisoners, frozenset(seats))
+        self.plot = Plot(
+            scenario,
+            name,
+            setup.applicants,
+            [(attack, a) for attack, a in own if isinstance(a, LedgerAttacker)],
+        )
+        self._model: bytes | None = None
+        self._calibration: tuple[Array, float] | tuple[None, None] = None, None
+        take_identity()
+
+    def connect(self, web3: Web3) -> None:
+        setup = self.setup
+        deployment = Deployment(web3, setup.charter.contract, None, setup.charter.first_block)
+        parts = self._learner, setup.keys, setup.trainers, deployment
+        honest = setup.name in setup.scenario.honest
+        self.member = Member(*parts) if honest else TurnedMember(*parts, self.plot)
+        self._app = client_app(self.member)
+        self._context = Context(RUN_ID, 0, {}, RecordDict(), {})
+        self._adopted = False
+
+    def answer(self, message: Message, overheard: Mapping[int, Array]) -> Message:
+        if isinstance(self._learner, TurnedLearner):
+            self._learner.overheard = overheard
+        return self._app(message, self._context)
+
+    def train_alone(self) -> bytes:
+        """The model file of the same training with no other member."""
+        scenario, name, share = self.setup.scenario, self.setup.name, self.setup.share
+        plain = scenario.training.model_copy(update={"aggregation": Aggregation(rule="fedavg")})
+        rule = plugins.rule(scenario.model_copy(update={"training": plain}))
+        learner = Learner(replace(self._learner.plan, rule=rule), name, share)
+        recipe = learner.plan.recipe(learner.ensemble)
+        state = State.initial(learner.ensemble.vector.numpy(), 1)
+        for round in range(learner.plan.rounds + 1):
+            update = learner.update(state, round, 0) if state.surveyed else learner.survey()
+            state = aggregate(recipe, state, round, {0: update}, {}).state
+        return model_file(learner.ensemble, state)
+
+    def model_round(self) -> int:
+        """Of the model in force, or 0."""
+        return max((m.round for m in registry.accepted_models(self.member.deployment)), default=0)
+
+    def offer(self, model: bytes) -> None:
+        self._model = model
+        self._adopt()
+
+    def vote(self, window: int, sightings: Sightings) -> None:
+        if window <= self.done.voted:
+            return
+        self.done.voted = self.plot.window = window
+        self._adopt()
+        # After a long halt the account's quota is full. Those windows are closed by then anyway.
+        with suppress(Web3RPCError):
+            self.member.vote(self.setup.charter.first_window + window, sightings)
+        if self.setup.scenario.changes:
+            with suppress(Web3RPCError):  # this node is not a member now
+                self._approve(window)
+
+    def all_final(self) -> bool:
+        """Windows before those that are looked at closed before the last one could be voted on."""
+        scenario, first = self.setup.scenario, self.setup.charter.first_window
+        open_windows = scenario.chain.grace_seconds // scenario.chain.window_seconds + 2
+        windows = range(first, first + scenario.timeline.windows)[-open_windows:]
+        return all(verdict.final for verdict in ballots.verdicts(self.member.deployment, windows))
+
+    def close(self) -> Testimony:
+        return Testimony(*self._calibration, self.plot.attempts, self.refusals)
+
+    def _adopt(self) -> None:
+        if self._model and not self._adopted:
+            with suppress(Declined):  # its replica lags; it asks again at the next window
+                lookout = self.member.adopt(self._model)
+                self._calibration, self._adopted = (lookout.weights, lookout.flag_rate), True
+
+    def _approve(self, window: int) -> None:
+        setup, member = self.setup, self.member
+        never = member.calendar.end(setup.charter.first_window + MOST_WINDOWS)
+        motions = governance.due(setup.scenario, setup.applicants, member.deployment, window)
+        for number, change, arguments in motions:
+            if number not in self.done.approved:
+                # The deadline tells two proposals of the same change apart.
+                consortium.approve(member.account, never + number, change, *arguments)
+                self.done.approved.append(number)

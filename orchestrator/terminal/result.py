@@ -1,0 +1,165 @@
+"""The short result that a run ends with, drawn from its summary."""
+
+from collections import Counter
+from pathlib import Path
+
+from orchestrator.results.verdicts import Row, spans
+from orchestrator.scenario.schema import Scenario
+from orchestrator.terminal.console import percent, say, table
+from orchestrator.terminal.verdicts import span_label, verdict_label
+
+MOST_SPANS = 40
+
+
+def show_result(scenario: Scenario, summary: Row, folder: Path) -> None:
+    for section in (_timeline, _detection, _conduct, _ledger):
+        section(scenario, summary)
+    say(f"The run is in {folder}. See its ballots: signalbox verdicts {folder} --window N")
+
+
+def _heading(text: str) -> None:
+    say()
+    say(text, "bold")
+
+
+def _where(scenario: Scenario, links: list[str]) -> str:
+    return "all links" if len(links) == len(scenario.links) > 1 else ", ".join(links)
+
+
+def _timeline(scenario: Scenario, summary: Row) -> None:
+    def plain(span: Row) -> Row:
+        families = sorted({family for names in span["flooded"].values() for family in names})
+        flood = f"{' + '.join(families)} on {_where(scenario, list(span['flooded']))}"
+        injected = [flood] * bool(families) + ["benign surge"] * span["surge"]
+        shown = ("verdict", "scope", "final", "family", "reporters", "silent")
+        return {key: span[key] for key in shown} | {"injected": ", ".join(injected) or "-"}
+
+    rows = spans(
+        {"window": window} | row
+        for span in summary["verdicts"]
+        for row in [plain(span)]
+        for window in range(span["start"], span["end"])
+    )
+    _heading(f"Verdicts on chain ({summary['traffic']} traffic)")
+    table(
+        ("Windows", "Injected", "Verdict", "Family", "Voted attack", "Silent"),
+        [
+            (
+                span_label(s),
+                s["injected"],
+                verdict_label(s),
+                s["family"],
+                s["reporters"],
+                s["silent"],
+            )
+            for s in rows[:MOST_SPANS]
+        ],
+    )
+    if len(rows) > MOST_SPANS:
+        say(f"... and {len(rows) - MOST_SPANS} more rows, which `verdicts` shows.")
+    say()
+    for flood in summary["floods"]:
+        seconds = flood["seconds_to_verdict"]
+        verdict = "no attack verdict" if seconds is None else f"attack verdict after {seconds} s"
+        say(
+            f"{flood['family']} on {_where(scenario, flood['links'])}: {verdict}, "
+            f"{flood['confirmed']} of {flood['windows']} windows confirmed."
+        )
+    windows, ballots = summary["windows"], summary["ballots"]
+    keys = ("attacked", "missed", "hidden", "undecided", "false_alarms", "false_suspicions")
+    counts = ", ".join(f"{windows[key]} {key.replace('_', ' ')}" for key in keys)
+    say(
+        f"{windows['total']} windows: {counts}. {ballots['late']} of {ballots['due']} ballots late."
+    )
+
+
+def _detection(scenario: Scenario, summary: Row) -> None:
+    detection = summary["detection"]
+    flows = sum(detection["flows"].values())
+    _heading(f"Detection on {flows:,} held-out flows ({summary['traffic']} traffic)")
+    models = {name.upper(): figures for name, figures in detection["detectors"].items()}
+    models["Ensemble"] = detection
+    models |= {f"{name} alone": figures for name, figures in summary["alone"].items()}
+    table(
+        ("Model", "Accuracy", "False positives", "Macro-F1"),
+        [
+            (
+                name,
+                percent(f["accuracy"]),
+                percent(f["false_positive_rate"]),
+                f"{f['macro_f1']:.3f}",
+            )
+            for name, f in models.items()
+        ],
+    )
+    say()
+    recalls = (
+        f"{family} {percent(recall, 1)}" + f" (of {count})" * (count < 100)
+        for family, recall in detection["recall"].items()
+        for count in [detection["flows"][family]]
+    )
+    say(f"Recall: {', '.join(recalls)}.")
+    say(f"{percent(detection['overlap'])} of these flows have a twin in training.")
+    if "backdoor_success" in detection:
+        say(f"The backdoor works on {percent(detection['backdoor_success'])} of triggered flows.")
+    for source in summary["data"]:
+        if source["damaged_rows"]:
+            say(f"{source['path']}: left out {source['damaged_rows']:,} damaged rows.")
+
+
+def conduct_lines(summary: Row) -> tuple[list[str], list[str]]:
+    """What attackers tried, and what the members, their nodes and the contract refused."""
+    rounds = summary["training"]["rounds"]
+    rejected = Counter(entry for report in rounds for entry in report["rejected"].items())
+    overruled = Counter(name for report in rounds for name in report["overruled"])
+    tried = [f"{a['node']} {a['deed']} ({a['count']}x)" for a in summary.get("attempts", ())]
+    refused = [
+        *(f"{name}'s update: {reason} ({n}x)" for (name, reason), n in rejected.items()),
+        *(f"{name}'s aggregate: no majority endorsed it ({n}x)" for name, n in overruled.items()),
+        *(
+            f"{r['from']}'s message: {r['reason']} ({r['count']}x)"
+            for r in summary.get("refusals", ())
+        ),
+        *(
+            f"{r['member']}'s transaction: {r['error']} ({r['count']}x)"
+            for r in summary.get("reverted", ())
+        ),
+        *(
+            f"{name}'s signatures: two that conflict are on chain as evidence"
+            for name, standing in summary.get("standing", {}).items()
+            if standing["proven_conflicts"]
+        ),
+    ]
+    return tried, refused
+
+
+def _conduct(scenario: Scenario, summary: Row) -> None:
+    tried, refused = conduct_lines(summary)
+    if not (scenario.attackers or refused):
+        return
+    _heading("Conduct")
+    for label, lines in (("Tried:  ", tried), ("Refused:", refused)):
+        for line in lines:
+            say(f"{label} {line}")
+    standings = (f"{name} {entry['standing']}" for name, entry in summary["standing"].items())
+    say(f"Standing: {', '.join(standings)}.")
+
+
+def _ledger(scenario: Scenario, summary: Row) -> None:
+    _heading("Ledger")
+    chain, model = summary["chain"], summary["models"][-1]
+    say(f"The model of round {model['round']} is in force, attested as {model['sha256'][:16]}.")
+    if chain["external"]:
+        say("The contract is on the external chain; genesis.json has its address.")
+        return
+    heads: dict[tuple[int, str], list[str]] = {}
+    for name, node in summary["nodes"].items():
+        heads.setdefault((node["height"], node["head"]), []).append(name)
+    for (height, head), names in heads.items():
+        who = f"All {len(names)} replicas end" if len(heads) == 1 else f"{', '.join(names)} ended"
+        say(f"{who} at block {height}, {head}.")
+    if chain["round_changes"]:
+        say(f"{chain['round_changes']} proposers' turns timed out.")
+    for halt in chain["halts"]:
+        until = "and never resumed" if halt["seconds"] is None else f"for {halt['seconds']} s"
+        say(f"The chain halted at window {halt['start']} {until}: no quorum could agree.", "yellow")

@@ -1,0 +1,121 @@
+"""Step 1 of a run: the flows, split before anything is fitted, and their replay on the links."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nodes.detectors.card import DETECTORS, Card
+from nodes.randomness import stream
+from nodes.traffic import cic, generator, portable, splits
+from nodes.traffic.families import BENIGN, family_key
+from nodes.traffic.reader import Source, read_flows
+from nodes.traffic.splits import Share
+from nodes.traffic.table import Examples, Features
+from orchestrator.scenario import plugins
+from orchestrator.scenario.load import expected_flows
+from orchestrator.scenario.mistakes import Mistake
+from orchestrator.scenario.schema import Scenario
+from orchestrator.scenario.vetting import require_families
+
+SEEN = 0.8  # the share of a link's flows that each of its ends samples
+FEWEST_BENIGN = 20  # that a node calibrates on
+
+Sightings = dict[str, Features]  # by link
+
+
+@dataclass(frozen=True)
+class Traffic:
+    sources: list[Source]  # empty for generated traffic
+    shares: dict[str, Share]
+    held_out: Examples
+
+
+def prepare(scenario: Scenario) -> Traffic:
+    seed, data, training = scenario.seed, scenario.data, scenario.training
+    if data.paths:
+        flows, sources = read_flows(data.paths, data.most_per_family, seed)
+        examples = cic.examples(flows)
+    else:
+        examples, sources = generator.labelled_history(seed, data.episodes), []
+    pool, held_out = splits.partition(examples, seed)
+
+    names = sorted(scenario.nodes, key=lambda name: name not in scenario.founders)
+    parts = splits.proportions(
+        training.split,
+        len(examples.classes),
+        len(names),
+        len(scenario.founders),
+        scenario.holders,
+        training.alpha,
+        seed,
+    )
+    traffic = Traffic(
+        sources, dict(zip(names, splits.shares(pool, parts, seed), strict=True)), held_out
+    )
+    check(scenario, traffic)
+    return traffic
+
+
+def check(scenario: Scenario, traffic: Traffic) -> None:
+    held_out, place = traffic.held_out, ("data", "paths" if traffic.sources else "episodes")
+    if len(held_out.classes) == 1:
+        raise Mistake(place, "the data holds only benign flows. Add a file with labelled attacks.")
+    for name, share in traffic.shares.items():
+        benign = int((share.validation.labels == 0).sum())
+        if benign < FEWEST_BENIGN:
+            needed = FEWEST_BENIGN * len(traffic.shares) / splits.VALIDATION
+            raise Mistake(
+                place,
+                f"{name} would calibrate on {benign} benign flows, and needs {FEWEST_BENIGN}. "
+                f"Give data with at least {needed:,.0f} distinct benign flows, or fewer nodes.",
+            )
+    labels = np.unique(held_out.labels)
+    require_families(scenario, [held_out.classes[label] for label in labels if label])
+    for index, attacker in enumerate(plugins.attackers(scenario)):
+        try:
+            attacker.check(card_of(scenario, held_out))
+        except ValueError as error:
+            raise Mistake(("attackers", index), str(error)) from error
+
+
+def card_of(scenario: Scenario, examples: Examples) -> Card:
+    detectors = tuple(name for name in DETECTORS if name in scenario.training.detectors)
+    return Card(examples.feature_set, examples.names, examples.classes, detectors)
+
+
+class Wire:
+    """Draws each window's flows: fresh from the generator, or again from the held-out ones."""
+
+    def __init__(self, scenario: Scenario, traffic: Traffic) -> None:
+        self._scenario, self._held_out = scenario, traffic.held_out
+        self._generated = not traffic.sources
+        classes, labels = traffic.held_out.classes, traffic.held_out.labels
+        self._rows = {name: np.flatnonzero(labels == label) for label, name in enumerate(classes)}
+        self._classes = {family_key(name): name for name in classes}
+
+    def sightings(self, window: int) -> dict[str, Sightings]:
+        """What each node sees on its links."""
+        scenario = self._scenario
+        seen: dict[str, Sightings] = {name: {} for name in scenario.nodes}
+        for link, by_family in expected_flows(scenario, window).items():
+            expected = {BENIGN: 0.0}
+            for family, mean in by_family.items():
+                name = self._classes[family_key(family)]
+                expected[name] = expected.get(name, 0) + mean
+            random, ends = stream(scenario.seed, "wire", link, window), scenario.ends(link)
+            if self._generated:
+                seconds = scenario.chain.window_seconds
+                flows = generator.generate(random, expected, window * seconds, seconds)
+                for end in ends:
+                    sample = flows.take(random.random(len(flows)) < SEEN)
+                    seen[end][link] = portable.window_features(sample)
+            else:
+                rows = np.concatenate(
+                    [
+                        random.choice(self._rows[name], random.poisson(mean))
+                        for name, mean in expected.items()
+                    ]
+                )
+                for end in ends:
+                    seen[end][link] = self._held_out.features[rows[random.random(len(rows)) < SEEN]]
+        return seen
