@@ -32,7 +32,7 @@ class Statement(Struct, frozen=True, array_like=True):
     height: Height
     round: Round
     digest: Digest
-    signature: bytes
+    signature: Annotated[bytes, Meta(max_length=65)]
 
     @property
     def slot(self) -> tuple[Kind, int, int]:

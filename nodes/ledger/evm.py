@@ -119,11 +119,11 @@ def decode_transaction(raw: bytes) -> SignedTransaction:
     try:
         inner: Any = ShanghaiVM.get_transaction_builder().decode(raw)
         inner.validate()
-        sender = inner.sender
+        sender, canonical = inner.sender, _encode_afresh(inner)
     except _MALFORMED as error:
         raise Refused("transaction is malformed") from error
     # One spelling per transaction (EIP-2), and none that would be refused only on execution.
-    if inner.s > SECPK1_N // 2 or inner.gas < inner.intrinsic_gas or inner.encode() != raw:
+    if inner.s > SECPK1_N // 2 or inner.gas < inner.intrinsic_gas or canonical != raw:
         raise Refused("transaction is malformed")
     return SignedTransaction(
         raw,
@@ -140,6 +140,12 @@ def decode_transaction(raw: bytes) -> SignedTransaction:
         (inner.y_parity if inner.type_id else inner.v, inner.r, inner.s),
         inner,
     )
+
+
+def _encode_afresh(inner: Any) -> bytes:
+    """py-evm's `encode` echoes the bytes it decoded, in which an empty list passes for a zero."""
+    prefix, fields = (bytes([inner.type_id]), inner._inner) if inner.type_id else (b"", inner)
+    return prefix + bytes(rlp.encode(fields.serialize(fields)))
 
 
 def bloom_of(logs: Sequence[Log]) -> int:

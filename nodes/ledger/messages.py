@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from nodes.signing import Digest, Height, Round, Statement
 
 LARGEST_PACKET = 16 * 2**20  # bytes
+LARGEST_BLOCK = 2**20  # bytes of transactions
 MOST_MESSAGES = 4096  # in one packet
 MOST_BLOCKS = 32  # in one answer to a node that fell behind
 
@@ -22,8 +23,13 @@ class Refused(Exception):
 class Block(Struct, frozen=True, array_like=True):
     """The header and transactions in Ethereum's own encoding. The hash covers no seal or round."""
 
-    header: bytes
-    transactions: tuple[bytes, ...]
+    header: Annotated[bytes, Meta(max_length=1024)]
+    transactions: Annotated[tuple[bytes, ...], Meta(max_length=4096)]  # more than a block's gas
+
+    def __post_init__(self) -> None:
+        # Checked here because a block for the next height is held before it can be executed.
+        if sum(map(len, self.transactions)) > LARGEST_BLOCK:
+            raise Refused("block is too large")
 
     @property
     def hash(self) -> bytes:
@@ -107,6 +113,15 @@ def report_digest(prepared: Prepared | None) -> bytes:
 
 def pack(envelopes: list[Envelope]) -> bytes:
     return msgspec.msgpack.encode(envelopes)
+
+
+def pack_within_limits(envelopes: list[Envelope]) -> list[bytes]:
+    """In order, and in as many packets as it takes for `unpack` to accept each."""
+    packet = pack(envelopes)
+    if len(envelopes) == 1 or (len(envelopes) <= MOST_MESSAGES and len(packet) <= LARGEST_PACKET):
+        return [packet]
+    half = len(envelopes) // 2
+    return pack_within_limits(envelopes[:half]) + pack_within_limits(envelopes[half:])
 
 
 def unpack(packet: bytes) -> list[Envelope]:

@@ -9,7 +9,6 @@ from nodes.ledger.committee import Committee
 from nodes.ledger.messages import (
     LARGEST_PACKET,
     MOST_BLOCKS,
-    MOST_MESSAGES,
     CatchUp,
     Consensus,
     Envelope,
@@ -18,7 +17,7 @@ from nodes.ledger.messages import (
     Sealed,
     Transaction,
     Waiting,
-    pack,
+    pack_within_limits,
     unpack,
 )
 from nodes.ledger.qbft import ROUNDS_KEPT, Agreement, Blocks, Conflict, Output, Pledge, Timer
@@ -111,9 +110,9 @@ class Peer:
         self.chain.commit()
         outbox, self._outbox = self._outbox, defaultdict(list)
         return [
-            Packet(peer, pack(envelopes[first : first + MOST_MESSAGES]))
+            Packet(peer, payload)
             for peer, envelopes in outbox.items()
-            for first in range(0, len(envelopes), MOST_MESSAGES)
+            for payload in pack_within_limits(envelopes)
         ]
 
     def _begin_height(self, now_ms: int) -> None:
@@ -128,10 +127,12 @@ class Peer:
         self._apply(self._agreement.start(due_ms, now_ms, self.chain.pledge), now_ms)
 
     def _open(self, packet: Packet, now_ms: int) -> None:
+        if self._strikes[packet.peer] >= MOST_STRIKES:
+            return
         try:
             envelopes = unpack(packet.payload)
         except Refused as refusal:
-            self.refusals[packet.peer, str(refusal)] += 1
+            self._strike(packet.peer, refusal)
             return
         for envelope in envelopes:
             self._receive(packet.peer, envelope, now_ms)
@@ -151,8 +152,11 @@ class Peer:
                 case _:
                     self._on_consensus(peer, relays, message, now_ms)
         except Refused as refusal:
-            self._strikes[peer] += 1
-            self.refusals[peer, str(refusal)] += 1
+            self._strike(peer, refusal)
+
+    def _strike(self, peer: str, refusal: Refused) -> None:
+        self._strikes[peer] += 1
+        self.refusals[peer, str(refusal)] += 1
 
     def _on_consensus(self, peer: str, relays: int, message: Consensus, now_ms: int) -> None:
         statement, agreement = message.statement, self._agreement
@@ -161,7 +165,9 @@ class Peer:
         if statement.height != agreement.committee.height:
             return
         outputs = [] if statement in self._relayed else agreement.receive(message, now_ms)
-        if statement.round <= agreement.round + ROUNDS_KEPT:
+        # An equivocator can sign without end, and one proof against it is all that others need.
+        proven = any(isinstance(o, Conflict) and o.signer in self.conflicts for o in outputs)
+        if not proven and abs(statement.round - agreement.round) <= ROUNDS_KEPT:
             self._relay(peer, relays, statement, message, now_ms)
         self._apply(outputs, now_ms)
 

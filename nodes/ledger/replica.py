@@ -17,13 +17,12 @@ from nodes.ledger.evm import (
 )
 from nodes.ledger.genesis import Genesis, Rules
 from nodes.ledger.mempool import PER_BLOCK, Mempool
-from nodes.ledger.messages import Block, Refused, Sealed
+from nodes.ledger.messages import LARGEST_BLOCK, Block, Refused, Sealed
 from nodes.ledger.qbft import Pledge
 from nodes.ledger.store import Store
 
 RESEND_MS = 900
 MOST_EXECUTED = 16  # candidate blocks kept at one height
-LARGEST_BLOCK = 2**20  # bytes of transactions
 LATEST_TIMESTAMP = 2**39
 
 
@@ -175,8 +174,6 @@ class Replica:
             raise Refused("block is not dated after its parent")
         if header.coinbase not in self._validators:
             raise Refused("block was not built by a validator")
-        if sum(map(len, block.transactions)) > LARGEST_BLOCK:
-            raise Refused("block is too large")
 
         world = self._open(header.timestamp, header.coinbase)
         sent: Counter[bytes] = Counter()
