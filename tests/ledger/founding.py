@@ -85,3 +85,9 @@ class Node:
         block = self.replica.build(committee.proposer(0), timestamp * 1000)
         self.replica.append(Sealed(committee.height, block, 0, ()))
         return block
+
+
+def raw_transaction(signer, nonce=0, **fields):
+    plain = {"chainId": CHAIN_ID, "nonce": nonce, "to": CONTRACT, "gas": 100_000}
+    price = {} if "maxFeePerGas" in fields else {"gasPrice": 0}
+    return bytes(signer.sign_transaction(plain | price | fields).raw_transaction)

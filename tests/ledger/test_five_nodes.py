@@ -54,3 +54,49 @@ def test_five_nodes_make_a_block_a_second_and_agree_on_a_verdict():
     assert {cast.block for cast in ballots.ballots(five.nodes[0].deployment, 0)} == {1}
     assert tuple(seat.name for seat in consortium.seats(five.nodes[0].deployment)) == NAMES
     assert not any(peer.refusals or peer.conflicts for peer in five.peers.values())
+
+
+def test_gossip_routes_around_a_dead_channel_without_losing_a_block():
+    five = Consortium()
+    five.report_flood_on_mt_sp(2)
+    five.run(7, lambda *ends: set(ends) != {"MT", "SP"})
+
+    assert len(five.heads()) == 1
+    assert {five.nodes[MT].replica.sealed(number).round for number in range(1, 7)} == {0}
+    assert five.levels(2) == {Level.LINK_ATTACK}
+
+
+def test_four_carry_on_without_the_fifth_and_it_catches_up_with_its_ballot_in_time():
+    five = Consortium()
+    five.report_flood_on_mt_sp(0)
+    five.run(7, lambda *ends: "SP" not in ends)
+    assert five.levels(0) == {Level.SUSPECTED, Level.UNDECIDED}
+
+    five.run(3)
+    assert len(five.heads()) == 1
+    assert five.levels(0) == {Level.LINK_ATTACK}
+
+
+def test_without_a_quorum_the_chain_halts_then_resumes_and_missed_windows_are_not_clear():
+    five = Consortium()
+    genesis = five.heads()
+    five.report_flood_on_mt_sp(0)
+    five.run(30, lambda *ends: len({end in ("MT", "SP") for end in ends}) == 1)
+    assert five.heads() == genesis
+
+    five.run(1)
+    assert len(five.heads()) == 1
+    assert five.heads() != genesis
+    assert five.levels(0) == {Level.UNDECIDED}
+
+
+def test_a_validator_that_is_voted_out_follows_the_other_four():
+    five = Consortium()
+    for seat, node in enumerate(five.nodes[:3]):
+        consortium.approve(node.account(seat), EPOCH + 60, "setValidator", SP, False)
+    five.run(8)
+
+    follower = five.nodes[SP].replica
+    assert len(five.heads()) == 1
+    assert [len(follower.sealed(number).seals) for number in range(1, 8)] == [4] + [3] * 6
+    assert follower.pledge.height == 1

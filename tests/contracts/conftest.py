@@ -1,0 +1,8 @@
+import pytest
+
+from tests.contracts.chain import Chain
+
+
+@pytest.fixture
+def chain():
+    return Chain.start()
