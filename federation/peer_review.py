@@ -1,15 +1,126 @@
-"""The default rule: members score one another's updates on their own flows."""
+"""The default rule: members judge one another's updates, and a majority of judges decides.
 
+An update is never faulted for being unusual, so the one member that knows a family is heard. It is
+faulted when most judges find that it makes the model worse. Harm adds up across rounds as in a
+CUSUM chart (Page, "Continuous Inspection Schemes", 1954), which tells a patient poisoner from an
+honest member's bad round. Updates are clipped as in Sun et al., "Can You Really Backdoor Federated
+Learning?", 2019.
+
+Members on different processors must get the same bits, so there is no logarithm or BLAS call here.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from federation.rule import Decision, Inputs, Rule
+from federation.rule import BEFORE, BENIGN, NOT_FINITE, PROBES, Decision, Inputs, Rule, Work
+from federation.state import Array
+
+SUSPICION = 0  # the column of memory
+SMALL_LOSS = 0.2  # differences well below this mean nothing
+FEWEST_JUDGES = 2
+SETTLING = 3  # rounds; until then even honest updates swing widely, and count for less
+RECOVERY = 0.1  # the most suspicion that a member sheds in a round
+MOST_SUSPICION = 3  # times the limit
+
+
+def harm(table: Array, members: list[int]) -> Array:
+    """One judge's finding on each of these members' updates in each column, from -2 to 2.
+
+    It is the relative rise of the loss over that before the round, or over that of the median
+    update if that is higher. It is NaN in a column with a loss that is missing or impossible.
+    """
+    losses = table[[*members, BEFORE]].astype(np.float64)
+    sound = (np.isfinite(losses) & (losses >= 0)).all(0)
+    losses = np.where(sound, losses, 0) + SMALL_LOSS
+    after = losses[:BEFORE]
+    usual = np.maximum(losses[BEFORE], np.median(after, axis=0))
+    return np.where(sound, 2 * (after - usual) / (after + usual), np.nan)
+
+
+def confirmed_harm(scores: Mapping[int, Array], members: list[int]) -> Array:
+    """By member and column, the most harm that over half of the other judges find."""
+    columns = max((table.shape[1] for table in scores.values()), default=1)
+    findings = np.full((max(len(scores), FEWEST_JUDGES), len(members), columns), np.nan)
+    for finding, (judge, table) in zip(findings, scores.items(), strict=False):
+        finding[:] = harm(table, members)
+        finding[np.equal(members, judge)] = np.nan
+    needed = np.maximum(np.isfinite(findings).sum(0) // 2 + 1, FEWEST_JUDGES)
+    worst_first = -np.sort(-findings, axis=0)  # NaN goes last
+    return np.nan_to_num(np.take_along_axis(worst_first, needed[None] - 1, 0)[0])
+
+
+def clipped_mean(
+    updates: list[Array], weights: Array, parts: tuple[int, ...], clip: float
+) -> Array:
+    """Each model's part of an update is first cut to `clip` times its median length."""
+    means = []
+    for part in np.split(np.array(updates, np.float64), np.cumsum(parts)[:-1], axis=1):
+        lengths = np.sqrt(np.square(part).sum(1))
+        longest = clip * np.sort(lengths)[(len(lengths) - 1) // 2]
+        cut = np.divide(longest, lengths, out=np.ones_like(lengths), where=lengths > longest)
+        means.append((part * (cut * weights / weights.sum())[:, None]).sum(0))
+    return np.concatenate(means)
 
 
 @dataclass(frozen=True)
 class PeerReview(Rule):
+    tolerance: float = 0.6  # harm to benign flows or to a family that raises no suspicion
+    probe_tolerance: float = 0.2
+    limit: float = 0.4  # the suspicion at which a member's updates are rejected
+    clip: float = 1.25
+    probes: float = 0.25
+
     needs_scores = True
+    needs_probes = True
 
     def decide(self, inputs: Inputs) -> Decision:
-        return Decision(np.mean(list(inputs.updates.values()), axis=0))
+        rejected = {m: flaw for m, update in inputs.updates.items() if (flaw := _flaw(update))}
+        members = [member for member in inputs.updates if member not in rejected]
+        memory = inputs.memory.copy()
+        suspicion = memory[:, SUSPICION]
+        for member, excess in self._excess_harm(inputs.scores, members).items():
+            change = max(excess.max() * min(inputs.round / SETTLING, 1), -RECOVERY)
+            suspicion[member] = min(max(suspicion[member] + change, 0), MOST_SUSPICION * self.limit)
+            if suspicion[member] >= self.limit:
+                rejected[member] = _reason(excess)
+
+        accepted = [member for member in members if member not in rejected]
+        if not accepted:
+            return Decision(np.zeros_like(inputs.weights), rejected, memory)
+        updates = [inputs.updates[member] for member in accepted]
+        trust = self.limit - suspicion[accepted]
+        return Decision(clipped_mean(updates, trust, inputs.parts, self.clip), rejected, memory)
+
+    def work(self, member: int, memory: Array) -> Work:
+        return Work(probes=self.probes)
+
+    def check(self, members: int) -> None:
+        for name in ("tolerance", "probe_tolerance", "limit", "clip"):
+            if not 0 < getattr(self, name) < np.inf:
+                raise ValueError(f"peer_review cannot use that {name}. Set it to a number above 0.")
+        if not 0 <= self.probes < 1:
+            raise ValueError("peer_review cannot use that share of probes. Set it from 0 to 0.99.")
+
+    def _excess_harm(self, scores: Mapping[int, Array], members: list[int]) -> dict[int, Array]:
+        if not members:
+            return {}
+        confirmed = confirmed_harm(scores, members)
+        tolerances = np.full(confirmed.shape[1], self.tolerance, np.float64)
+        tolerances[PROBES] = self.probe_tolerance
+        return dict(zip(members, confirmed - tolerances, strict=True))
+
+
+def _flaw(update: Array) -> str | None:
+    if not np.isfinite(update).all():
+        return NOT_FINITE
+    return None if update.any() else "empty"
+
+
+def _reason(excess: Array) -> str:
+    if excess.max() <= 0:
+        return "did harm in earlier rounds"
+    if excess[BENIGN] == excess.max():
+        return "flags benign flows"
+    return "lets altered attacks pass" if excess[PROBES] == excess.max() else "lets a family pass"

@@ -8,7 +8,7 @@ import numpy as np
 from federation.state import Array
 
 BEFORE = -1  # the row of a score table that is for the weights before any update
-BENIGN, FAMILIES, PROBES = 0, slice(1, -1), -1  # its columns
+BENIGN, PROBES = 0, -1  # its columns
 CLASSES = slice(0, -1)
 
 NOT_FINITE = "not finite"
@@ -25,7 +25,7 @@ class Inputs:
     `scores[judge][member]` is that judge's attack-or-benign loss, for each class, of the weights
     after that member's update. The last row is for the weights before any update. The first column
     is for benign flows and the last for probes, which are attack flows with random changes. NaN
-    stands for a class that the judge does not hold. Any member may be lying.
+    stands for a column that the judge cannot fill: see `Rule.needs_probes`. Any member may be lying.
     """
 
     round: int
@@ -56,6 +56,7 @@ class Rule:
     """Every member runs the rule and compares results, so it must be a pure function."""
 
     needs_scores = False
+    needs_probes = False  # judges also score probes, and stand-ins for the families that they lack
 
     def decide(self, inputs: Inputs) -> Decision:
         raise NotImplementedError

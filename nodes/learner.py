@@ -14,6 +14,7 @@ from nodes.detectors.card import Card
 from nodes.detectors.ensemble import Ensemble
 from nodes.detectors.probes import probes
 from nodes.detectors.scaling import scale, survey
+from nodes.detectors.stand_ins import stand_ins
 from nodes.detectors.training import descend, draw_chances
 from nodes.randomness import stream
 from nodes.traffic.splits import Share
@@ -113,6 +114,15 @@ class Learner:
         for label in np.unique(validation.labels).tolist():
             rows = random.choice(np.flatnonzero(validation.labels == label), JUDGED_PER_CLASS)
             samples[label] = scale(validation.features[rows], state.scaling)
-        if attacks := [sample for label, sample in samples.items() if label != BENIGN]:
+        if not self.plan.rule.needs_probes:
+            return samples
+        attacks = [sample for label, sample in samples.items() if label != BENIGN]
+        lacking = [c for c in range(len(self.plan.card.classes)) if c not in samples]
+        if lacking and BENIGN in samples:
+            self.ensemble.load(state.weights, state.scaling)
+            made = stand_ins(self.ensemble, samples[BENIGN], lacking, random)
+            samples |= dict(zip(lacking, made, strict=True))
+            attacks = attacks or list(made)
+        if attacks:
             samples[PROBES] = probes(random.choice(np.concatenate(attacks), JUDGED_PROBES), random)
         return samples
