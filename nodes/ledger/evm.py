@@ -209,16 +209,16 @@ class World:
         snapshot = self._state.snapshot()
         message = Message(BLOCK_GAS, Address(to), Address(sender), 0, data, self.code(to))
         try:
-            return self._run(self._state.computation_class.apply_message, message)
+            return self._run(message)
         finally:
             self._state.revert(snapshot)
 
     def create(self, index: int, code: bytes) -> None:
+        """Not by a creating message: its size limit (EIP-3860) would cap the founding members."""
         address = Address(genesis_address(index))
-        message = Message(
-            GENESIS_GAS, Address(b""), ZERO_ADDRESS, 0, b"", code, create_address=address
-        )
-        self._run(self._state.computation_class.apply_create_message, message)
+        self._state.increment_nonce(address)
+        runtime = self._run(Message(GENESIS_GAS, address, ZERO_ADDRESS, 0, b"", code))
+        self._state.set_code(address, runtime)
 
     def apply(self, transaction: SignedTransaction) -> None:
         """Raises Refused, and changes nothing, if the transaction cannot stand here."""
@@ -266,8 +266,9 @@ class World:
         )
         return Block(rlp.encode(header), tuple(t.raw for t in self.transactions))
 
-    def _run(self, apply: Any, message: Message) -> bytes:
-        computation = apply(self._state, message, BaseTransactionContext(0, message.sender))
+    def _run(self, message: Message) -> bytes:
+        context = BaseTransactionContext(0, message.sender)
+        computation = self._state.computation_class.apply_message(self._state, message, context)
         if computation.is_error:
             raise Reverted(computation.output)
         return bytes(computation.output)

@@ -173,3 +173,11 @@ def test_the_last_validator_cannot_leave(change):
     chain = Chain.start(genesis(members=1, links=()))
 
     assert chain.approve(STA, *change) == ("NoValidatorLeft",)
+
+
+def test_the_genesis_has_room_for_all_256_links_and_one_ballot_can_name_them_all():
+    links = [LinkEnds(f"link {number}", STA, RTA) for number in range(256)]
+    chain = Chain.start(genesis(links=links))
+
+    assert chain.vote(0, {STA: range(256), RTA: [255]}).confirmed == (255,)
+    assert chain.enact("addLink", LinkEnds("one more", STA, RTA)) == ("NoRoomLeft",)
