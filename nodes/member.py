@@ -71,6 +71,7 @@ class Member:
         self._recipe = learner.plan.recipe(learner.ensemble)
         self._initial = State.initial(learner.ensemble.vector.numpy(), len(trainers))
         self._model: tuple[int, Lookout] | None = None
+        self._signed: dict[tuple[Purpose, int], bytes] = {}
         self._read_roster()
 
     @property
@@ -180,4 +181,7 @@ class Member:
         return entries
 
     def _sign(self, purpose: Purpose, round: int, digest: bytes) -> bytes:
+        """Two digests for one round would convict this member, whoever asked it for them."""
+        if self._signed.setdefault((purpose, round), digest) != digest:
+            raise Declined(f"this member has signed another {purpose} in this round")
         return self.notary.sign(Kind[purpose.upper()], round, 0, digest).signature

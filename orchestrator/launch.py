@@ -5,6 +5,7 @@ from typing import Any
 
 from nodes.errors import InputError
 from orchestrator.folder import RunFolder, claim, default_place, read_json, require_vacant
+from orchestrator.loading import libraries
 from orchestrator.scenario.file import ScenarioFile
 from orchestrator.scenario.schema import Scenario
 from orchestrator.scenario.vetting import vet
@@ -39,7 +40,8 @@ def launch(file: ScenarioFile, out: Path | None, resume: bool) -> None:
 
                 with cluster(len(scenario.nodes)):
                     hosts = RayHosts(list(scenario.nodes))
-                    from orchestrator.run import Run  # loads torch while the actors do too
+                    with libraries():  # while the actors load theirs
+                        from orchestrator.run import Run
 
                     Run(scenario, traffic, folder, hosts, progress).complete(keys)
 

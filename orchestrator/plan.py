@@ -2,9 +2,9 @@
 
 from nodes.learner import Plan
 from nodes.traffic.table import Examples
+from orchestrator.card import card_of
 from orchestrator.scenario import plugins
 from orchestrator.scenario.schema import Scenario
-from orchestrator.traffic import card_of
 
 
 def plan_of(scenario: Scenario, examples: Examples) -> Plan:

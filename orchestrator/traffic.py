@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodes.detectors.card import DETECTORS, Card
 from nodes.randomness import stream
 from nodes.traffic import cic, generator, portable, splits
 from nodes.traffic.families import BENIGN, family_key
 from nodes.traffic.reader import Source, read_flows
 from nodes.traffic.splits import Share
-from nodes.traffic.table import Examples, Features
+from nodes.traffic.table import Examples, Sightings
+from orchestrator.card import card_of
 from orchestrator.scenario import plugins
 from orchestrator.scenario.load import expected_flows
 from orchestrator.scenario.mistakes import Mistake
@@ -20,7 +20,6 @@ from orchestrator.scenario.vetting import require_families
 SEEN = 0.8  # the share of a link's flows that each of its ends samples
 FEWEST_BENIGN = 20  # that a node calibrates on
 
-Sightings = dict[str, Features]  # by link
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ def prepare(scenario: Scenario) -> Traffic:
     if data.paths:
         flows, sources = read_flows(data.paths, data.most_per_family, seed)
         examples = cic.examples(flows)
+        del flows  # a large table is then held twice at most
     else:
         examples, sources = generator.labelled_history(seed, data.episodes), []
     pool, held_out = splits.partition(examples, seed)
@@ -76,11 +76,6 @@ def check(scenario: Scenario, traffic: Traffic) -> None:
             attacker.check(card_of(scenario, held_out))
         except ValueError as error:
             raise Mistake(("attackers", index), str(error)) from error
-
-
-def card_of(scenario: Scenario, examples: Examples) -> Card:
-    detectors = tuple(name for name in DETECTORS if name in scenario.training.detectors)
-    return Card(examples.feature_set, examples.names, examples.classes, detectors)
 
 
 class Wire:

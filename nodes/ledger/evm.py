@@ -1,7 +1,7 @@
 """The only module that imports py-evm: Shanghai rules, with gas metered but free."""
 
 from collections import ChainMap
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Iterator, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, cast
@@ -12,10 +12,12 @@ from eth.constants import BLANK_ROOT_HASH, SECPK1_N, ZERO_ADDRESS, ZERO_HASH32
 from eth.db.atomic import AtomicDB
 from eth.db.trie import make_trie_root_and_nodes
 from eth.exceptions import UnrecognizedTransactionType
+from eth.vm.code_stream import CodeStream
 from eth.vm.execution_context import ExecutionContext
 from eth.vm.forks.shanghai import ShanghaiVM
 from eth.vm.forks.shanghai.blocks import ShanghaiBlockHeader
-from eth.vm.forks.shanghai.state import ShanghaiState
+from eth.vm.forks.shanghai.computation import ShanghaiComputation
+from eth.vm.forks.shanghai.state import ShanghaiState, ShanghaiTransactionExecutor
 from eth.vm.message import Message
 from eth.vm.transaction_context import BaseTransactionContext
 from eth_bloom.bloom import BloomFilter
@@ -26,6 +28,7 @@ from eth_utils.exceptions import ValidationError
 from msgspec import Struct
 
 from nodes.ledger.messages import Block, Refused
+from nodes.ledger.shortcut import remaining_opcodes
 
 BLOCK_GAS = 60_000_000
 GENESIS_GAS = 500_000_000  # enough to seat 256 members and 256 links
@@ -157,6 +160,32 @@ def genesis_address(index: int) -> bytes:
     return generate_contract_address(ZERO_ADDRESS, index)
 
 
+class _Code(CodeStream):
+    def __init__(self, code: bytes, stack: Any, meter: Any) -> None:
+        super().__init__(code)
+        self._stack, self._meter = stack.values, meter
+
+    def __iter__(self) -> Iterator[int]:
+        return remaining_opcodes(self._raw_code_bytes, self, self._stack, self._meter)
+
+
+class _Computation(ShanghaiComputation):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.code = _Code(self.msg.code, self._stack, self._gas_meter)
+
+
+class _Executor(ShanghaiTransactionExecutor):
+    def validate_transaction(self, transaction: Any) -> None:
+        """`decode_transaction` has checked the fields and the signature."""
+        self.vm_state.validate_transaction(transaction)
+
+
+class _State(ShanghaiState):
+    computation_class = _Computation
+    transaction_executor_class = _Executor
+
+
 class World:
     """The state after `parent`, open for one more block. Changes collect in `new_nodes`."""
 
@@ -191,7 +220,7 @@ class World:
         )
         database = AtomicDB(cast(Any, ChainMap(self.new_nodes, nodes)))
         root = parent.state_root if parent else BLANK_ROOT_HASH
-        self._state = ShanghaiState(database, self._context, cast(Any, root))
+        self._state = _State(database, self._context, cast(Any, root))
 
     def nonce(self, account: bytes) -> int:
         return self._state.get_nonce(Address(account))

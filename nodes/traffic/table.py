@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 Column = NDArray[Any]
 Features = NDArray[np.float32]
+Sightings = dict[str, Features]  # what one node saw in one window, by link
 
 TCP, UDP, ICMP = 6, 17, 1
 FIN, SYN, RST, PSH, ACK = 1, 2, 4, 8, 16

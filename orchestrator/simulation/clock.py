@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from contracts.ballots import Calendar
+from nodes.traffic.table import Sightings
 from orchestrator.founding import EPOCH
 from orchestrator.progress import Progress
 from orchestrator.scenario.schema import Scenario
@@ -11,7 +12,7 @@ from orchestrator.simulation.hosts import Hosts
 from orchestrator.simulation.network import TICK_MS, Network, next_tick
 from orchestrator.simulation.node import Node, Status
 from orchestrator.simulation.site import Setup
-from orchestrator.traffic import Sightings, Wire
+from orchestrator.traffic import Wire
 
 PATIENCE_MS = 30_000  # beyond the grace period, before the chain is given up as halted
 CRASH_MS = 500  # into a window, so that the ballot for the window before has left the node

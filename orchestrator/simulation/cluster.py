@@ -5,12 +5,13 @@ import os
 import secrets
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib import import_module
 from typing import Any
 from unittest import mock
 
 from orchestrator.failures import Failure
+from orchestrator.loading import libraries
 from orchestrator.simulation.hosts import Calls, Host, Hosts
 
 # Ray reads these when it is first imported, and hands them on to its workers.
@@ -31,18 +32,21 @@ from ray.exceptions import RayError
 OBJECT_STORE = 256 * 2**20  # bytes; Ray spills to disk beyond it
 
 
+def without_side_processes() -> AbstractContextManager[Any]:
+    """Ray starts its dashboard process even when told not to, and that process asks cloud metadata
+    servers where it runs even with usage statistics off. The two monitors are merely unused.
+    """
+    unwanted = ("start_api_server", "start_monitor", "start_log_monitor")
+    return mock.patch.multiple(RayNode, **dict.fromkeys(unwanted, mock.DEFAULT))
+
+
 @contextmanager
 def cluster(workers: int) -> Iterator[None]:
-    # Ray starts its dashboard process even when told not to, and that process asks cloud metadata
-    # servers where it runs even with usage statistics off. The two monitors are merely unused.
-    unwanted = dict.fromkeys(
-        ("start_api_server", "start_monitor", "start_log_monitor"), mock.DEFAULT
-    )
     # Ray's socket paths lie under this folder and may not exceed about 100 bytes.
     short = None if len(tempfile.gettempdir()) < 24 else "/tmp"
     with tempfile.TemporaryDirectory(prefix="sbx", dir=short, ignore_cleanup_errors=True) as temp:
         try:
-            with mock.patch.multiple(RayNode, **unwanted):
+            with without_side_processes():
                 ray.init(
                     address="local",
                     num_cpus=workers,
@@ -77,7 +81,8 @@ def result(reference: Any, who: str) -> Any:
 class _WarmHost(Host):
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        import_module("orchestrator.simulation.node")  # while the driver is reading the data
+        with libraries():
+            import_module("orchestrator.simulation.node")
 
 
 class RayHosts(Hosts):

@@ -12,9 +12,9 @@ from nodes.ledger.peer import Packet, Peer
 from nodes.ledger.replica import Replica
 from nodes.ledger.rpc import connect
 from nodes.ledger.store import Store
+from nodes.traffic.table import Sightings
 from orchestrator.attackers.ledger_seams import TurnedReplica
 from orchestrator.simulation.site import Done, Setup, Site, Testimony
-from orchestrator.traffic import Sightings
 
 
 class Status(NamedTuple):

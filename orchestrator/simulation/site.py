@@ -22,6 +22,7 @@ from nodes.keys import Keys, Trainers
 from nodes.learner import Learner
 from nodes.member import Declined, Member, model_file
 from nodes.traffic.splits import Share
+from nodes.traffic.table import Sightings
 from orchestrator.attackers import LedgerAttacker, TrainingAttacker
 from orchestrator.attackers.ledger_seams import Plot, TurnedMember
 from orchestrator.attackers.training_seams import TurnedLearner
@@ -31,7 +32,6 @@ from orchestrator.plan import plan_of
 from orchestrator.scenario import plugins
 from orchestrator.scenario.schema import MOST_WINDOWS, Aggregation, Scenario
 from orchestrator.simulation import governance
-from orchestrator.traffic import Sightings
 
 
 @dataclass(frozen=True)
