@@ -67,8 +67,8 @@ def clipped_mean(
 @dataclass(frozen=True)
 class PeerReview(Rule):
     tolerance: float = 0.6  # harm to benign flows or to a family that raises no suspicion
-    probe_tolerance: float = 0.2
-    limit: float = 0.4  # the suspicion at which a member's updates are rejected
+    probe_tolerance: float = 0.04
+    limit: float = 0.5  # the suspicion at which a member's updates are rejected
     clip: float = 1.25
     probes: float = 0.25
 

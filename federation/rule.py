@@ -25,7 +25,8 @@ class Inputs:
     `scores[judge][member]` is that judge's attack-or-benign loss, for each class, of the weights
     after that member's update. The last row is for the weights before any update. The first column
     is for benign flows and the last for probes, which are attack flows with random changes. NaN
-    stands for a column that the judge cannot fill: see `Rule.needs_probes`. Any member may be lying.
+    stands for a column that the judge cannot fill (see `Rule.needs_probes`). Any member may
+    be lying.
     """
 
     round: int

@@ -12,7 +12,7 @@ from federation.rule import BEFORE, BENIGN, PROBES, Rule, Work, table_shape
 from federation.state import Array, Contribution, State
 from nodes.detectors.card import Card
 from nodes.detectors.ensemble import Ensemble
-from nodes.detectors.probes import probes
+from nodes.detectors.probes import HARSH, MILD, probes
 from nodes.detectors.scaling import scale, survey
 from nodes.detectors.stand_ins import stand_ins
 from nodes.detectors.training import descend, draw_chances
@@ -66,8 +66,10 @@ class Learner:
         features, labels = self.batches(round, int(self.plan.steps * work.effort + 0.5))
         flows = scale(features, state.scaling)
         random = stream(self.plan.seed, "probes", self.name, round)
+        if work.probes and flows.size and not self.share.training.labels.any():
+            self._add_stand_ins(flows, labels, random)
         probed = (labels > 0) & (random.random(labels.shape) < work.probes)
-        flows[probed] = probes(flows[probed], random)
+        flows[probed] = probes(flows[probed], MILD, random)
         descend(
             self.ensemble,
             torch.from_numpy(flows),
@@ -106,6 +108,14 @@ class Learner:
                 table[member, list(samples)] = [by_flow[columns == c].mean() for c in samples]
         return table
 
+    def _add_stand_ins(self, flows: Array, labels: Array, random: np.random.Generator) -> None:
+        """Benign flows alone would teach that everything is benign, which judges take for harm."""
+        families = list(range(1, len(self.plan.card.classes)))
+        made = stand_ins(self.ensemble, flows[0], families, random)
+        replaced = random.random(labels.shape) < 0.5
+        labels[replaced] = random.choice(families, replaced.sum())
+        flows[replaced] = made[labels[replaced] - 1, random.choice(made.shape[1], replaced.sum())]
+
     def _samples(self, state: State, round: int) -> dict[int, Array]:
         """The scaled flows that this member judges by, for each column that it can fill."""
         validation = self.share.validation
@@ -124,5 +134,6 @@ class Learner:
             samples |= dict(zip(lacking, made, strict=True))
             attacks = attacks or list(made)
         if attacks:
-            samples[PROBES] = probes(random.choice(np.concatenate(attacks), JUDGED_PROBES), random)
+            chosen = random.choice(np.concatenate(attacks), JUDGED_PROBES)
+            samples[PROBES] = probes(chosen, HARSH, random)
         return samples
