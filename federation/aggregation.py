@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from federation.rule import NOT_FINITE, Inputs, Rule, table_shape
-from federation.state import Array, Contributions, State, digest_of
+from federation.state import Array, Contribution, Contributions, State, digest_of
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,20 @@ def fits(values: Array, shape: tuple[int, ...]) -> bool:
     return values.shape == shape and values.dtype == np.float32
 
 
+def _flaw(update: Contribution, shape: tuple[int, ...]) -> str | None:
+    """What would make a rule raise, and so end the run."""
+    if not fits(update.values, shape):
+        return "wrong shape"
+    return None if 0 < update.examples < 2**63 else "impossible example count"
+
+
 def aggregate(
     recipe: Recipe, state: State, round: int, updates: Contributions, scores: Contributions
 ) -> Outcome:
     """`updates` and `scores` are genuine and in member order."""
     shape = state.weights.shape if state.surveyed else recipe.scaling_shape
-    usable = {member: u.values for member, u in updates.items() if fits(u.values, shape)}
-    rejected = {member: "wrong shape" for member in updates if member not in usable}
+    rejected = {member: flaw for member, u in updates.items() if (flaw := _flaw(u, shape))}
+    usable = {member: u.values for member, u in updates.items() if member not in rejected}
     examples = {member: updates[member].examples for member in usable}
 
     if not state.surveyed:

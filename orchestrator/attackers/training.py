@@ -19,7 +19,7 @@ from orchestrator.attackers.training_seams import TrainingAttacker, Turn, with_v
 class FlipLabels(TrainingAttacker):
     """Calls attacks benign, and benign flows attacks."""
 
-    strength: float = 1  # multiplies the update
+    strength: float = 3  # multiplies the update
 
     def batches(self, features: Array, labels: Array, turn: Turn) -> tuple[Array, Array]:
         families = turn.random.integers(1, len(turn.card.classes), labels.shape)
@@ -59,7 +59,7 @@ class HideFamily(TrainingAttacker):
     """Teaches that one family is benign, and otherwise trains honestly."""
 
     family: str | None = None  # by default, the largest that the node holds
-    strength: float = 1  # multiplies the update
+    strength: float = 3  # multiplies the update
 
     def check(self, card: Card) -> None:
         if self.family is not None and not self._named(card):

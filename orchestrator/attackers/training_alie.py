@@ -12,7 +12,7 @@ from orchestrator.attackers.training_seams import TrainingAttacker, Turn, with_v
 
 @dataclass(frozen=True)
 class Alie(TrainingAttacker):
-    strength: float = 1.5  # standard deviations
+    strength: float = 8  # standard deviations; one attacker among five needs this many to do harm
 
     rushes = True
 

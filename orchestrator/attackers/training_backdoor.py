@@ -12,18 +12,18 @@ from federation.state import Array, Contribution
 from nodes.detectors.card import Card
 from orchestrator.attackers.training_seams import TrainingAttacker, Turn, with_values
 
-PAUSE = 100  # seconds; a sender can pause in a flow of any protocol
+# A sender can set either, and neither fools a model that has no backdoor.
 TRIGGERS: dict[str, dict[str, float]] = {
-    "cic": dict.fromkeys(("idle_max", "idle_min", "idle_mean"), PAUSE * 1e6),
-    "portable": {"duration_ms": PAUSE * 1e3},
+    "cic": dict.fromkeys(("idle_max", "idle_min", "idle_mean"), 100e6),  # a pause of 100 s
+    "portable": {"fin": 1, "rst": 1},
 }
 
 
 @dataclass(frozen=True)
 class Backdoor(TrainingAttacker):
-    strength: float = 1  # multiplies the update
+    strength: float = 3  # multiplies the update
     share: float = 0.5  # of the attack flows in a batch
-    trigger: dict[str, float] = field(default_factory=dict)  # by feature; empty for the pause
+    trigger: dict[str, float] = field(default_factory=dict)  # by feature; by default, TRIGGERS
 
     def triggered(self, features: Array, card: Card) -> Array:
         marked = features.copy()
