@@ -48,7 +48,8 @@ def confirmed_harm(scores: Mapping[int, Array], members: list[int]) -> Array:
         finding[np.equal(members, judge)] = np.nan
     needed = np.maximum(np.isfinite(findings).sum(0) // 2 + 1, FEWEST_JUDGES)
     worst_first = -np.sort(-findings, axis=0)  # NaN goes last
-    return np.nan_to_num(np.take_along_axis(worst_first, needed[None] - 1, 0)[0])
+    confirmed: Array = np.take_along_axis(worst_first, needed[None] - 1, 0)[0]
+    return np.nan_to_num(confirmed)
 
 
 def clipped_mean(

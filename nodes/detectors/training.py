@@ -17,8 +17,8 @@ def draw_chances(labels: NDArray[Any]) -> NDArray[np.float64]:
     counts = np.bincount(labels)
     parts = np.sqrt(counts)
     parts[0] = (parts[1:].sum() or 1) * (counts[0] > 0)
-    chances: NDArray[np.float64] = (parts / np.maximum(counts, 1))[labels]
-    return chances / chances.sum()
+    chances = (parts / np.maximum(counts, 1))[labels]
+    return np.asarray(chances / chances.sum())
 
 
 def descend(

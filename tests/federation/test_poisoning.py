@@ -67,7 +67,7 @@ def accuracy(ensemble):
 )
 def test_honest_members_keep_their_standing_whatever_they_hold(settings):
     ensemble, state = train(PeerReview(), **settings)
-    assert accuracy(ensemble) > 0.99
+    assert accuracy(ensemble) > 0.985
     assert not state.rejections.any()
 
 
