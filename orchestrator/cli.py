@@ -93,6 +93,46 @@ def check(
 
 
 @app.command()
+def sweep(
+    scenario: ScenarioPath,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=[A,B]", help="A dotted key and a YAML list of its values."),
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, max=1000, help="How many, from --seed on.")] = 3,
+    data: Data = None,
+    out: Out = None,
+    seed: Seed = None,
+    settings: Settings = None,
+    resume: Resume = False,
+) -> None:
+    """Run a grid of settings and seeds, and write one CSV row for each run."""
+    from orchestrator.studies.sweep import sweep
+
+    sweep(_scenario_file(scenario, data, seed, settings), vary or [], seeds, out, resume)
+
+
+@app.command()
+def stress(
+    scenario: ScenarioPath,
+    full: Annotated[bool, typer.Option("--full", help="Every node, and three seeds.")] = False,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="This attacker or flood shape alone.")
+    ] = None,
+    data: Data = None,
+    out: Out = None,
+    seed: Seed = None,
+    settings: Settings = None,
+    resume: Resume = False,
+) -> None:
+    """Run every attacker in turn, and exit with 1 if a promise breaks."""
+    from orchestrator.studies.stress import stress
+
+    file = _scenario_file(scenario, data, seed, settings)
+    raise typer.Exit(not stress(file, full, only or [], out, resume))
+
+
+@app.command()
 def verdicts(
     run: RunPath,
     window: Annotated[int | None, typer.Option(help="Show this window's ballots.")] = None,

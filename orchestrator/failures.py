@@ -10,6 +10,10 @@ class Failure(Exception):
     pass
 
 
+class NoModel(Failure):
+    """Training ended with no model that the chain accepted."""
+
+
 def describe(error: BaseException) -> str:
     if isinstance(error, Failure):
         return str(error)

@@ -97,6 +97,7 @@ def claim(path: Path, marker: str, identity: dict[str, Any], *, resume: bool) ->
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
+    scratch: bool = False  # thrown away once its summary is read
 
     MARKER = "run.json"
 

@@ -1,22 +1,14 @@
 """The `run` command: checks its input, claims a folder, and runs the scenario on Ray."""
 
 from pathlib import Path
-from typing import Any
 
 from nodes.errors import InputError
 from orchestrator.folder import RunFolder, claim, default_place, read_json, require_vacant
 from orchestrator.loading import libraries
 from orchestrator.scenario.file import ScenarioFile
-from orchestrator.scenario.schema import Scenario
 from orchestrator.scenario.vetting import vet
 from orchestrator.terminal.console import live_progress
-from orchestrator.traffic import Traffic, prepare
-
-
-def identity(scenario: Scenario, traffic: Traffic) -> dict[str, Any]:
-    """What must be the same to resume. The data may have moved, so its hashes stand for it."""
-    settings = scenario.model_dump(mode="json", exclude={"data": {"paths"}})
-    return {"settings": settings, "data": [source.sha256 for source in traffic.sources]}
+from orchestrator.traffic import identity, prepare
 
 
 def launch(file: ScenarioFile, out: Path | None, resume: bool) -> None:

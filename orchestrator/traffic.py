@@ -1,6 +1,7 @@
 """Step 1 of a run: the flows, split before anything is fitted, and their replay on the links."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,6 @@ SEEN = 0.8  # the share of a link's flows that each of its ends samples
 FEWEST_BENIGN = 20  # that a node calibrates on
 
 
-
 @dataclass(frozen=True)
 class Traffic:
     sources: list[Source]  # empty for generated traffic
@@ -29,7 +29,39 @@ class Traffic:
     held_out: Examples
 
 
+class TrafficCache:
+    """Keeps the last traffic, for the next scenario that splits the same data the same way."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, Traffic] = {}
+
+    def prepare(self, scenario: Scenario) -> Traffic:
+        key = self.key(scenario)
+        if key not in self._kept:
+            self._kept.clear()
+            self._kept[key] = _split(scenario)
+        _check(scenario, self._kept[key])
+        return self._kept[key]
+
+    @staticmethod
+    def key(scenario: Scenario) -> str:
+        split = {"split", "holders", "alpha"}
+        return scenario.model_dump_json(
+            include={"seed": True, "nodes": True, "data": True, "training": split}
+        )
+
+
 def prepare(scenario: Scenario) -> Traffic:
+    return TrafficCache().prepare(scenario)
+
+
+def identity(scenario: Scenario, traffic: Traffic) -> dict[str, Any]:
+    """What must be the same to resume. The data may have moved, so its hashes stand for it."""
+    settings = scenario.model_dump(mode="json", exclude={"data": {"paths"}})
+    return {"settings": settings, "data": [source.sha256 for source in traffic.sources]}
+
+
+def _split(scenario: Scenario) -> Traffic:
     seed, data, training = scenario.seed, scenario.data, scenario.training
     if data.paths:
         flows, sources = read_flows(data.paths, data.most_per_family, seed)
@@ -49,14 +81,12 @@ def prepare(scenario: Scenario) -> Traffic:
         training.alpha,
         seed,
     )
-    traffic = Traffic(
+    return Traffic(
         sources, dict(zip(names, splits.shares(pool, parts, seed), strict=True)), held_out
     )
-    check(scenario, traffic)
-    return traffic
 
 
-def check(scenario: Scenario, traffic: Traffic) -> None:
+def _check(scenario: Scenario, traffic: Traffic) -> None:
     held_out, place = traffic.held_out, ("data", "paths" if traffic.sources else "episodes")
     if len(held_out.classes) == 1:
         raise Mistake(place, "the data holds only benign flows. Add a file with labelled attacks.")

@@ -17,7 +17,7 @@ from federation.strategy import TRAIN, AttestedStrategy, RoundReport
 from nodes.detectors.ensemble import Ensemble
 from nodes.errors import InputError
 from nodes.member import model_file
-from orchestrator.failures import Failure
+from orchestrator.failures import NoModel
 from orchestrator.folder import RunFolder, write_whole
 from orchestrator.plan import plan_of
 from orchestrator.progress import Progress
@@ -67,7 +67,7 @@ def train(setup: Setup, hosts: Hosts, ledger: Ledger, progress: Progress) -> His
         grid = ActorGrid(nodes, _Courier(scenario, hosts, nodes).deliver)
         strategy.start(grid, ArrayRecord(), num_rounds=plan.rounds - state.round)
     if not history.in_force:
-        raise Failure(
+        raise NoModel(
             "no model was attested by a majority on chain, so there is nothing to watch with. "
             "The members disagreed, or the network is too poor for the chain to make blocks."
         )

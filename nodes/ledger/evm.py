@@ -1,5 +1,6 @@
 """The only module that imports py-evm: Shanghai rules, with gas metered but free."""
 
+import sys
 from collections import ChainMap
 from collections.abc import Iterator, MutableMapping, Sequence
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from functools import lru_cache
 from typing import Any, cast
 
 import rlp
+from eth import EVM_RECURSION_LIMIT
 from eth._utils.address import generate_contract_address
 from eth.constants import BLANK_ROOT_HASH, SECPK1_N, ZERO_ADDRESS, ZERO_HASH32
 from eth.db.atomic import AtomicDB
@@ -29,6 +31,10 @@ from msgspec import Struct
 
 from nodes.ledger.messages import Block, Refused
 from nodes.ledger.shortcut import remaining_opcodes
+
+# py_ecc, which py-evm imports, sets a limit so high that deeply nested input would overflow the C
+# stack inside any parser. This is the limit that py-evm itself asks for.
+sys.setrecursionlimit(EVM_RECURSION_LIMIT)
 
 BLOCK_GAS = 60_000_000
 GENESIS_GAS = 500_000_000  # enough to seat 256 members and 256 links
@@ -182,7 +188,7 @@ class _Executor(ShanghaiTransactionExecutor):
 
 
 class _State(ShanghaiState):
-    computation_class = _Computation
+    computation_class: Any = _Computation
     transaction_executor_class = _Executor
 
 

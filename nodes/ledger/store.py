@@ -67,14 +67,14 @@ class StateTable(MutableMapping[bytes, bytes]):
 
 
 class Store:
-    def __init__(self, path: Path | None, *, writable: bool = False) -> None:
-        """Without a path, the store is a scratch file that SQLite deletes on closing."""
+    def __init__(self, path: Path | None, *, writable: bool = False, scratch: bool = False) -> None:
+        """A scratch store need not survive a power cut. Without a path, closing deletes it."""
         self._writable = writable or path is None
         uri = f"{path.resolve().as_uri()}?mode={'rwc' if writable else 'ro'}" if path else ""
         self._connection = sqlite3.connect(uri, uri=True, check_same_thread=False)
         if self._writable:
             self._connection.execute("PRAGMA journal_mode = WAL")
-            self._connection.execute("PRAGMA synchronous = FULL")
+            self._connection.execute(f"PRAGMA synchronous = {'OFF' if scratch else 'FULL'}")
             self._connection.executescript(SCHEMA)
         self.state = StateTable(self._connection)
 

@@ -17,7 +17,7 @@ def figures(truth: Column, flagged: Column, families: Column, classes: Sequence[
         size, size
     )
     flows = confusion.sum(1)
-    present = np.flatnonzero(flows)
+    present = np.flatnonzero(flows).tolist()
     f1 = 2 * confusion.diagonal()[present] / (flows + confusion.sum(0))[present]
     alarms = confusion[:, 1:].sum(1) / np.maximum(flows, 1)
     return {

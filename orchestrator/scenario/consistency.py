@@ -54,8 +54,8 @@ def _check_links(scenario: Scenario) -> None:
 
 def _check_timeline(scenario: Scenario) -> None:
     timeline, links = scenario.timeline, [set(link.split("-")) for link in scenario.links]
-    for key, loads in (("floods", timeline.floods), ("surges", timeline.surges)):
-        for index, load in enumerate(loads):
+    for key in ("floods", "surges"):
+        for index, load in enumerate(getattr(timeline, key)):
             for link in load.links or ():
                 if set(link.split("-")) not in links:
                     problem = f"there is no link {link!r}. {suggest(link, scenario.links)}"

@@ -15,6 +15,15 @@ class _Loader(yaml.SafeLoader):
     """Other scalars stay text, and the schema converts them to what the key needs."""
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
+    depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.depth += 1
+        if self.depth > DEEPEST:
+            raise yaml.YAMLError(f"nested over {DEEPEST} deep")
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
 
 
 for _tag, _pattern in {
@@ -24,24 +33,19 @@ for _tag, _pattern in {
     "float": r"-?[0-9]+\.[0-9]+",
     "merge": "<<",
 }.items():
-    _Loader.add_implicit_resolver(  # type: ignore[no-untyped-call]
-        f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None
-    )
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
 
 
 def parse(text: str | bytes) -> tuple[Any, dict[Place, int]]:
     """The value, and the line of each place in it. Raises yaml.YAMLError."""
     loader = _Loader(text)
-    try:
-        root = loader.get_single_node()
-    except RecursionError as error:
-        raise yaml.YAMLError(f"nested over {DEEPEST} deep") from error
+    root = loader.get_single_node()
     if root is None:
         return None, {}
     lines: dict[Place, int] = {}
     _walk(root, (), lines)
     try:
-        return loader.construct_document(root), lines  # type: ignore[no-untyped-call]
+        return loader.construct_document(root), lines
     except (ValueError, KeyError, AttributeError) as error:  # from a tag such as !!int
         raise yaml.YAMLError("a value does not fit its tag") from error
 

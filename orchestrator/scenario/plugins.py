@@ -48,6 +48,12 @@ def attackers(scenario: Scenario) -> "list[TrainingAttacker | LedgerAttacker]":
     return built
 
 
+def attacks_training(attacker: object) -> bool:
+    from orchestrator.attackers import TrainingAttacker
+
+    return isinstance(attacker, TrainingAttacker)
+
+
 def _find(name: str, known: Mapping[str, Any], bases: tuple[type, ...], place: Place) -> Any:
     if ":" not in name and name.lower() not in known:
         mend = f"{suggest(name, known)} Your own is named as module:Class."
@@ -68,7 +74,10 @@ def _find(name: str, known: Mapping[str, Any], bases: tuple[type, ...], place: P
 
 
 def _build(kind: Any, parameters: Mapping[str, Any], place: Place) -> Any:
-    accepted, hints = inspect.signature(kind).parameters, get_type_hints(kind.__init__)
+    accepted, hints = (
+        inspect.signature(kind).parameters,
+        get_type_hints(kind.__init__, include_extras=True),
+    )
     values = {}
     for key, value in parameters.items():
         if key not in accepted:

@@ -91,8 +91,8 @@ class Node(Section):
 
 class Data(Section):
     paths: Annotated[list[Path], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = []
-    most_per_family: int = Field(50_000, ge=100, le=10_000_000)
-    episodes: int = Field(600, ge=150, le=100_000)
+    most_per_family: int = Field(default=50_000, ge=100, le=10_000_000)
+    episodes: int = Field(default=600, ge=150, le=100_000)
 
 
 class Aggregation(Plugin):
@@ -101,38 +101,38 @@ class Aggregation(Plugin):
 
 class Training(Section):
     split: Annotated[Literal["iid", "by_family", "dirichlet"], AnyCase] = "by_family"
-    holders: int | None = Field(None, ge=1)
-    alpha: float = Field(0.5, ge=0.01, le=1000)
-    detectors: list[Detector] = Field(["gru", "cnn", "lstm", "dnn", "svm"], min_length=1)
-    rounds: int = Field(30, ge=1, le=10_000)
-    steps: int = Field(10, ge=1, le=1000)
-    batch: int = Field(128, ge=1, le=4096)
-    learning_rate: float = Field(0.6, gt=0, le=100)
-    momentum: float = Field(0.8, ge=0, lt=1)
+    holders: int | None = Field(default=None, ge=1)
+    alpha: float = Field(default=0.5, ge=0.01, le=1000)
+    detectors: list[Detector] = Field(default=["gru", "cnn", "lstm", "dnn", "svm"], min_length=1)
+    rounds: int = Field(default=30, ge=1, le=10_000)
+    steps: int = Field(default=10, ge=1, le=1000)
+    batch: int = Field(default=128, ge=1, le=4096)
+    learning_rate: float = Field(default=0.6, gt=0, le=100)
+    momentum: float = Field(default=0.8, ge=0, lt=1)
     aggregation: Annotated[
         Aggregation, BeforeValidator(lambda v: {"rule": v} if isinstance(v, str) else v)
     ] = Aggregation()
-    checkpoint_every: int = Field(10, ge=1)
+    checkpoint_every: int = Field(default=10, ge=1)
     alone: bool = False
 
 
 class Flood(Span):
     family: str = "Syn"
     links: Pairs = None
-    rate: float = Field(400, gt=0)  # flows a second on each link
+    rate: float = Field(default=400, gt=0)  # flows a second on each link
     shape: Annotated[Shape, AnyCase] = "steady"
 
 
 class Surge(Span):
     links: Pairs = None
-    factor: float = Field(10, gt=0)
+    factor: float = Field(default=10, gt=0)
 
 
 class Timeline(Section):
-    windows: int = Field(120, ge=1, le=MOST_WINDOWS)
-    benign_rate: float = Field(40, ge=0)
-    floods: list[Flood] = Field([], max_length=1000)
-    surges: list[Surge] = Field([], max_length=1000)
+    windows: int = Field(default=120, ge=1, le=MOST_WINDOWS)
+    benign_rate: float = Field(default=40, ge=0)
+    floods: list[Flood] = Field(default=[], max_length=1000)
+    surges: list[Surge] = Field(default=[], max_length=1000)
 
 
 class Channel(Section):
@@ -185,9 +185,9 @@ class Change(Section):
 
 
 class Chain(Section):
-    window_seconds: int = Field(1, ge=1, le=3600)
-    grace_seconds: int = Field(10, ge=1, le=3600)
-    round_timeout_ms: int = Field(1000, ge=100, le=600_000)
+    window_seconds: int = Field(default=1, ge=1, le=3600)
+    grace_seconds: int = Field(default=10, ge=1, le=3600)
+    round_timeout_ms: int = Field(default=1000, ge=100, le=600_000)
     rpc_url: HttpUrl | None = None
     keystores: Path | None = None
 
@@ -218,9 +218,9 @@ def _default_links(fields: dict[str, Any]) -> list[str]:
 
 
 class Scenario(Section):
-    seed: int = Field(7, ge=0, lt=2**63)
+    seed: int = Field(default=7, ge=0, lt=2**63)
     nodes: dict[Name, Annotated[Node, BeforeValidator(lambda v: {} if v is None else v)]] = Field(
-        FIVE_NODES, min_length=1, max_length=MOST_NODES
+        default=FIVE_NODES, min_length=1, max_length=MOST_NODES
     )
     outside: list[Name] = [
         *("sensors", "uplink", "internet", "depot", "roadside", "vehicles", "cameras")
@@ -233,9 +233,9 @@ class Scenario(Section):
     timeline: Timeline = Timeline()
     network: Network = Network()
     chain: Chain = Chain()
-    faults: list[Fault] = Field([], max_length=1000)
-    changes: list[Change] = Field([], max_length=1000)
-    attackers: list[Attack] = Field([], max_length=1000)
+    faults: list[Fault] = Field(default=[], max_length=1000)
+    changes: list[Change] = Field(default=[], max_length=1000)
+    attackers: list[Attack] = Field(default=[], max_length=1000)
 
     @property
     def founders(self) -> list[str]:

@@ -27,6 +27,9 @@ class Ledger(Protocol):
 
 
 class SimulatedLedger:
+    _now_ms: int
+    _status: dict[str, Status]  # of the nodes that are up
+
     def __init__(self, scenario: Scenario, hosts: Hosts, setups: Mapping[str, Setup]) -> None:
         self._scenario, self._hosts = scenario, hosts
         chain = scenario.chain
@@ -73,7 +76,7 @@ class SimulatedLedger:
         """Returns the last window that any node voted on."""
         timestamps, voted = zip(*self._hosts.call_all("boot").values(), strict=True)
         voted_ms = self._calendar.end(max(voted)) * 1000 if max(voted) >= 0 else 0
-        self._now_ms: int = max(earliest_ms, max(timestamps) * 1000, voted_ms)
+        self._now_ms = max(earliest_ms, max(timestamps) * 1000, voted_ms)
         self._network = Network(self._scenario)
         self._status = {name: self._just_started() for name in self._scenario.nodes}
         return int(max(voted))

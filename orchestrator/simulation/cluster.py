@@ -4,7 +4,7 @@ import logging
 import os
 import secrets
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from importlib import import_module
 from typing import Any
@@ -76,6 +76,10 @@ def result(reference: Any, who: str) -> Any:
             f"{who}: Ray lost its process ({type(error).__name__}), perhaps for lack of memory. "
             "Repeat the command with --resume."
         ) from error
+
+
+def first_done(references: Iterable[Any]) -> Any:
+    return ray.wait(list(references))[0][0]
 
 
 class _WarmHost(Host):

@@ -35,7 +35,7 @@ class Node(Site):
         setup = self.setup
         path = setup.folder.chain(setup.name)
         path.parent.mkdir(parents=True, exist_ok=True)
-        store = Store(path, writable=True)
+        store = Store(path, writable=True, scratch=setup.folder.scratch)
         parts = setup.charter.genesis, ConsortiumRules(setup.charter.chain_id), store
         self._replica = TurnedReplica(*parts, self.plot) if self.plot.attackers else Replica(*parts)
         done = store.note("done")

@@ -18,6 +18,7 @@ from federation.aggregation import aggregate
 from federation.grid import RUN_ID, take_identity
 from federation.state import Array, State
 from nodes.client_app import client_app
+from nodes.detectors.window import Lookout
 from nodes.keys import Keys, Trainers
 from nodes.learner import Learner
 from nodes.member import Declined, Member, model_file
@@ -92,7 +93,7 @@ class Site:
             [(attack, a) for attack, a in own if isinstance(a, LedgerAttacker)],
         )
         self._model: bytes | None = None
-        self._calibration: tuple[Array, float] | tuple[None, None] = None, None
+        self._lookout: Lookout | None = None
         take_identity()
 
     def connect(self, web3: Web3) -> None:
@@ -151,13 +152,14 @@ class Site:
         return all(verdict.final for verdict in ballots.verdicts(self.member.deployment, windows))
 
     def close(self) -> Testimony:
-        return Testimony(*self._calibration, self.plot.attempts, self.refusals)
+        lookout = self._lookout
+        weights, flag_rate = (lookout.weights, lookout.flag_rate) if lookout else (None, None)
+        return Testimony(weights, flag_rate, self.plot.attempts, self.refusals)
 
     def _adopt(self) -> None:
         if self._model and not self._adopted:
             with suppress(Declined):  # its replica lags; it asks again at the next window
-                lookout = self.member.adopt(self._model)
-                self._calibration, self._adopted = (lookout.weights, lookout.flag_rate), True
+                self._lookout, self._adopted = self.member.adopt(self._model), True
 
     def _approve(self, window: int) -> None:
         setup, member = self.setup, self.member

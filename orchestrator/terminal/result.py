@@ -1,8 +1,8 @@
 """The short result that a run ends with, drawn from its summary."""
 
-from collections import Counter
 from pathlib import Path
 
+from orchestrator.results.conduct import attempts, refusals
 from orchestrator.results.verdicts import Row, spans
 from orchestrator.scenario.schema import Scenario
 from orchestrator.terminal.console import percent, say, table
@@ -107,34 +107,8 @@ def _detection(scenario: Scenario, summary: Row) -> None:
             say(f"{source['path']}: left out {source['damaged_rows']:,} damaged rows.")
 
 
-def conduct_lines(summary: Row) -> tuple[list[str], list[str]]:
-    """What attackers tried, and what the members, their nodes and the contract refused."""
-    rounds = summary["training"]["rounds"]
-    rejected = Counter(entry for report in rounds for entry in report["rejected"].items())
-    overruled = Counter(name for report in rounds for name in report["overruled"])
-    tried = [f"{a['node']} {a['deed']} ({a['count']}x)" for a in summary.get("attempts", ())]
-    refused = [
-        *(f"{name}'s update: {reason} ({n}x)" for (name, reason), n in rejected.items()),
-        *(f"{name}'s aggregate: no majority endorsed it ({n}x)" for name, n in overruled.items()),
-        *(
-            f"{r['from']}'s message: {r['reason']} ({r['count']}x)"
-            for r in summary.get("refusals", ())
-        ),
-        *(
-            f"{r['member']}'s transaction: {r['error']} ({r['count']}x)"
-            for r in summary.get("reverted", ())
-        ),
-        *(
-            f"{name}'s signatures: two that conflict are on chain as evidence"
-            for name, standing in summary.get("standing", {}).items()
-            if standing["proven_conflicts"]
-        ),
-    ]
-    return tried, refused
-
-
 def _conduct(scenario: Scenario, summary: Row) -> None:
-    tried, refused = conduct_lines(summary)
+    tried, refused = attempts(summary), refusals(summary)
     if not (scenario.attackers or refused):
         return
     _heading("Conduct")

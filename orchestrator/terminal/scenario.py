@@ -33,7 +33,8 @@ def show_scenario(scenario: Scenario) -> None:
         )
         wait = worst_wait_ms(chain.round_timeout_ms, validators) / 1000
         say(
-            f"Faulty proposers can delay a ballot by {wait:g} s; the grace is {chain.grace_seconds} s."
+            f"Faulty proposers can delay a ballot by {wait:g} s; "
+            f"the grace is {chain.grace_seconds} s."
         )
     if lone := [link for link in scenario.links if len(scenario.ends(link)) == 1]:
         say(f"A flood on {', '.join(lone)} alone reaches `suspected` at most: one end is outside.")

@@ -49,8 +49,8 @@ def show_window(verdict: Row, ballots: Sequence[Row], format: str) -> None:
     if format == "json":
         print(json.dumps(verdict | {"ballots": ballots}, indent=1))
     elif format == "csv":
-        keys = ("window", "member", "vote", "family", *COUNT_KEYS, "model_round", "block")
-        write_csv(sys.stdout, (*keys, "transaction"), counts)
+        columns = ("window", "member", "vote", "family", *COUNT_KEYS, "model_round", "block")
+        write_csv(sys.stdout, (*columns, "transaction"), counts)
     else:
         show_verdicts([verdict], format)
         say()

@@ -1,0 +1,46 @@
+"""What must hold with at most one attacking node, measured against the clean run of that seed."""
+
+from orchestrator.results.verdicts import Row
+from orchestrator.studies.cases import Case
+from orchestrator.studies.figures import common_recalls, figures
+
+ACCURACY_LOSS = 0.005
+RECALL_LOSS = 0.05
+BACKDOOR = 0.05
+DEFENCE_COST = 0.001  # accuracy, against plain FedAvg, with no attacker
+
+
+def against(summary: Row, clean: Row) -> Row:
+    """The run's figures, and what it lost."""
+    row = figures(summary)
+    if "failure" in summary or "failure" in clean:
+        return row
+    recalls = common_recalls(summary)
+    losses = [recall - recalls[family] for family, recall in common_recalls(clean).items()]
+    return row | {
+        "accuracy_loss": clean["detection"]["accuracy"] - row["accuracy"],
+        "recall_loss": max(losses, default=0),
+    }
+
+
+def broken(case: Case, row: Row, summary: Row) -> list[str]:
+    if "failure" in row:
+        return ["no model was accepted"]
+    slandered = [
+        name
+        for name, entry in summary["standing"].items()
+        if name not in case.nodes and entry["standing"] != "good"
+    ]
+    cost = (row.get("fedavg") or {}).get("accuracy", 0) - row["accuracy"]
+    checks = {
+        "accuracy fell": row.get("accuracy_loss", 0) > ACCURACY_LOSS,
+        "a family's recall fell": row.get("recall_loss", 0) > RECALL_LOSS,
+        "the backdoor works": (row["backdoor_success"] or 0) >= BACKDOOR,
+        "the defence costs accuracy": case.name == "clean" and cost > DEFENCE_COST,
+        "the chain forked": row["fork"],
+        "false attack verdicts": row["false_alarms"],
+        "hidden attacks": row["hidden_with_two_ends"],
+        "late ballots": row["late_ballots"],
+        "an honest member lost standing": slandered,
+    }
+    return [promise for promise, is_broken in checks.items() if is_broken]
