@@ -98,7 +98,10 @@ def _parse(text: str | bytes, where: str) -> tuple[Any, dict[Place, int]]:
         return document.parse(text)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{where}{line}: not valid YAML: {error.problem}.") from error
+        raw = text.encode(errors="replace") if isinstance(text, str) else text
+        odd = b"\t" in raw or "\xa0".encode() in raw
+        mend = " Replace its tabs and non-breaking spaces with plain spaces." * odd
+        raise InputError(f"{where}{line}: not valid YAML: {error.problem}.{mend}") from error
     except yaml.YAMLError as error:
         raise InputError(f"{where}: not valid UTF-8 YAML: {str(error).splitlines()[0]}.") from error
 

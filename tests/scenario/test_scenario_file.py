@@ -62,6 +62,7 @@ def test_each_shipped_scenario_is_sound_and_survives_being_stored(load, path):
         ("training: {aggregation: 'nowhere:Rule'}", "cannot load nowhere:Rule"),
         ("nodes: {A: , B: , C: }\ntraining: {aggregation: multi_krum}", "training.aggregation"),
         ("seed: 1\nseed: 2", "line 2: .*given twice"),
+        ("seed:\xa01\nlinks: []", "non-breaking spaces"),
         ("seed: [1", "not valid YAML"),
         ("seed: !!python/object/apply:os.getcwd []", "not valid YAML"),
         ("", "holds no keys"),

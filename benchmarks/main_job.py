@@ -1,0 +1,61 @@
+"""Times the default scenario beside the stock stack: python -m benchmarks.main_job DATA [REPEATS]
+
+DATA is a folder of CIC-DDoS2019 Parquet files. Install the `benchmarks` extra first.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+
+import psutil
+
+
+def measure(*arguments: str) -> tuple[dict[str, float], str]:
+    """Memory is the peak over all processes: with shared pages counted once, and in each."""
+    with tempfile.TemporaryFile("w+") as output:
+        began, peak = time.perf_counter(), {"pss": 0, "rss": 0}
+        process = psutil.Popen([sys.executable, "-m", *arguments], stdout=output, stderr=output)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = [
+                    p.memory_full_info() for p in (process, *process.children(recursive=True))
+                ]
+                peak = {k: max(peak[k], sum(getattr(m, k) for m in family)) for k in peak}
+                process.wait(2)
+        seconds = time.perf_counter() - began
+        output.seek(0)
+        text = output.read()
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, arguments, text)
+    return {"seconds": seconds, **{f"{kind}_gb": size / 1e9 for kind, size in peak.items()}}, text
+
+
+def signalbox(data: str) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as out:
+        figures, _ = measure("orchestrator", "run", "five_node", "--data", data, "--out", out)
+        detection = json.loads(Path(out, "summary.json").read_text())["detection"]
+    return figures | {key: detection[key] for key in ("accuracy", "false_positive_rate")}
+
+
+def stock(data: str) -> dict[str, float]:
+    figures, text = measure("benchmarks.stock", data)
+    result = json.loads(next(line for line in text.splitlines() if line.startswith('{"seconds"')))
+    return figures | {key: result[key] for key in ("accuracy", "false_positive_rate")}
+
+
+def main(data: str, repeats: str = "3") -> None:
+    runs = [{"signalbox": signalbox(data), "stock": stock(data)} for _ in range(int(repeats))]
+    for name in runs[0]:
+        medians = {key: round(median(run[name][key] for run in runs), 4) for key in runs[0][name]}
+        print(name, json.dumps(medians))
+    ratios = [round(run["stock"]["seconds"] / run["signalbox"]["seconds"], 2) for run in runs]
+    print("times as fast, in each pair of runs:", *ratios)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
