@@ -17,12 +17,14 @@ import numpy as np
 from federation.rule import BEFORE, BENIGN, NOT_FINITE, PROBES, Decision, Inputs, Rule, Work
 from federation.state import Array
 
-SUSPICION = 0  # the column of memory
+# The columns of memory. A faint backdoor and an honest member with lopsided data can look alike, so
+# doubt only costs an update its weight. Suspicion, which is never higher, costs standing too.
+DOUBT, SUSPICION = 0, 1
 SMALL_LOSS = 0.2  # differences well below this mean nothing
 FEWEST_JUDGES = 2
 SETTLING = 3  # rounds; until then even honest updates swing widely, and count for less
 RECOVERY = 0.1  # the most suspicion that a member sheds in a round
-MOST_SUSPICION = 3  # times the limit
+CEILING = 3  # times the limit
 
 
 def harm(table: Array, members: list[int]) -> Array:
@@ -39,8 +41,10 @@ def harm(table: Array, members: list[int]) -> Array:
     return np.where(sound, 2 * (after - usual) / (after + usual), np.nan)
 
 
-def confirmed_harm(scores: Mapping[int, Array], members: list[int]) -> Array:
+def confirmed_harm(scores: Mapping[int, Array], members: list[int]) -> dict[int, Array]:
     """By member and column, the most harm that over half of the other judges find."""
+    if not members:
+        return {}
     columns = max((table.shape[1] for table in scores.values()), default=1)
     findings = np.full((max(len(scores), FEWEST_JUDGES), len(members), columns), np.nan)
     for finding, (judge, table) in zip(findings, scores.items(), strict=False):
@@ -49,7 +53,7 @@ def confirmed_harm(scores: Mapping[int, Array], members: list[int]) -> Array:
     needed = np.maximum(np.isfinite(findings).sum(0) // 2 + 1, FEWEST_JUDGES)
     worst_first = -np.sort(-findings, axis=0)  # NaN goes last
     confirmed: Array = np.take_along_axis(worst_first, needed[None] - 1, 0)[0]
-    return np.nan_to_num(confirmed)
+    return dict(zip(members, np.nan_to_num(confirmed), strict=True))
 
 
 def clipped_mean(
@@ -68,7 +72,8 @@ def clipped_mean(
 @dataclass(frozen=True)
 class PeerReview(Rule):
     tolerance: float = 0.6  # harm to benign flows or to a family that raises no suspicion
-    probe_tolerance: float = 0.04
+    probe_tolerance: float = 0.1
+    faint_tolerance: float = 0.04  # harm to probes that raises no doubt
     limit: float = 0.5  # the suspicion at which a member's updates are rejected
     clip: float = 1.25
     probes: float = 0.25
@@ -80,37 +85,36 @@ class PeerReview(Rule):
         rejected = {m: flaw for m, update in inputs.updates.items() if (flaw := _flaw(update))}
         members = [member for member in inputs.updates if member not in rejected]
         memory = inputs.memory.copy()
-        suspicion = memory[:, SUSPICION]
-        for member, excess in self._excess_harm(inputs.scores, members).items():
-            change = max(excess.max() * min(inputs.round / SETTLING, 1), -RECOVERY)
-            suspicion[member] = min(max(suspicion[member] + change, 0), MOST_SUSPICION * self.limit)
-            if suspicion[member] >= self.limit:
-                rejected[member] = _reason(excess)
+        for member, confirmed in confirmed_harm(inputs.scores, members).items():
+            faint = self._excess(confirmed, min(self.faint_tolerance, self.probe_tolerance))
+            plain = self._excess(confirmed, self.probe_tolerance)
+            for column, excess in ((DOUBT, faint), (SUSPICION, plain)):
+                change = max(excess.max() * min(inputs.round / SETTLING, 1), -RECOVERY)
+                memory[member, column] = np.clip(
+                    memory[member, column] + change, 0, CEILING * self.limit
+                )
+            if memory[member, SUSPICION] >= self.limit:
+                rejected[member] = _reason(plain)
 
-        accepted = [member for member in members if member not in rejected]
+        accepted = [member for member in members if memory[member, DOUBT] < self.limit]
         if not accepted:
             return Decision(np.zeros_like(inputs.weights), rejected, memory)
         updates = [inputs.updates[member] for member in accepted]
-        trust = self.limit - suspicion[accepted]
+        trust = self.limit - memory[accepted, DOUBT]
         return Decision(clipped_mean(updates, trust, inputs.parts, self.clip), rejected, memory)
 
     def work(self, member: int, memory: Array) -> Work:
         return Work(probes=self.probes)
 
     def check(self, members: int) -> None:
-        for name in ("tolerance", "probe_tolerance", "limit", "clip"):
+        for name in ("tolerance", "probe_tolerance", "faint_tolerance", "limit", "clip"):
             if not 0 < getattr(self, name) < np.inf:
                 raise ValueError(f"peer_review cannot use that {name}. Set it to a number above 0.")
         if not 0 <= self.probes < 1:
             raise ValueError("peer_review cannot use that share of probes. Set it from 0 to 0.99.")
 
-    def _excess_harm(self, scores: Mapping[int, Array], members: list[int]) -> dict[int, Array]:
-        if not members:
-            return {}
-        confirmed = confirmed_harm(scores, members)
-        tolerances = np.full(confirmed.shape[1], self.tolerance, np.float64)
-        tolerances[PROBES] = self.probe_tolerance
-        return dict(zip(members, confirmed - tolerances, strict=True))
+    def _excess(self, confirmed: Array, probe_tolerance: float) -> Array:
+        return np.append(confirmed[:PROBES] - self.tolerance, confirmed[PROBES] - probe_tolerance)
 
 
 def _flaw(update: Array) -> str | None:

@@ -55,18 +55,28 @@ def test_an_update_is_not_blamed_for_a_loss_that_was_there_before():
 
 
 def test_slight_harm_adds_up_to_a_rejection_and_good_rounds_earn_the_way_back():
-    # A loss of 0.4 against 0.3 is harm of 2 * 0.1 / (0.6 + 0.5) = 0.18, of which 0.04 is let go.
+    # A loss of 0.4 against 0.3 is harm of 2 * 0.1 / (0.6 + 0.5) = 0.18, of which 0.1 is let go.
     slight, memory, rejected = accusing(4, range(4), PROBES, 0.4), None, []
-    for scores in [slight] * 4 + [None] * 2:
+    for scores in [slight] * 8 + [None] * 2:
         decision = decide(inputs(UPDATES, scores=scores, memory=memory))
         memory = decision.memory
         rejected.append(decision.rejected.get(4))
     assert rejected == [
-        *[None] * 3,
+        *[None] * 6,
+        "lets altered attacks pass",
         "lets altered attacks pass",
         "did harm in earlier rounds",
         None,
     ]
+
+
+def test_faint_harm_costs_an_update_its_weight_and_the_member_no_standing():
+    faint, memory = accusing(4, range(4), PROBES, 0.35), None
+    for _ in range(10):
+        decision = decide(inputs(UPDATES, scores=faint, memory=memory))
+        memory = decision.memory
+    assert decision.step == pytest.approx([0.5, 0.5])
+    assert not decision.rejected
 
 
 def test_each_models_part_is_clipped_to_its_own_median_length():
