@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from nodes.randomness import stream
-from nodes.traffic import cic, generator, portable, splits
+from nodes.traffic import generator, portable, splits
 from nodes.traffic.families import BENIGN, family_key
-from nodes.traffic.reader import Source, read_flows
+from nodes.traffic.reader import Source, read_examples
 from nodes.traffic.splits import Share
 from nodes.traffic.table import Examples, Sightings
 from orchestrator.card import card_of
@@ -64,9 +64,7 @@ def identity(scenario: Scenario, traffic: Traffic) -> dict[str, Any]:
 def _split(scenario: Scenario) -> Traffic:
     seed, data, training = scenario.seed, scenario.data, scenario.training
     if data.paths:
-        flows, sources = read_flows(data.paths, data.most_per_family, seed)
-        examples = cic.examples(flows)
-        del flows  # a large table is then held twice at most
+        examples, sources = read_examples(data.paths, data.most_per_family, seed, label=data.label)
     else:
         examples, sources = generator.labelled_history(seed, data.episodes), []
     pool, held_out = splits.partition(examples, seed)

@@ -6,7 +6,9 @@ import gzip
 import io
 import lzma
 import zipfile
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,7 +21,8 @@ from pyarrow import parquet
 from nodes.errors import InputError
 
 Opener = Callable[[], IO[bytes]]
-Namer = Callable[[str], str | None]  # a header's meaning, or None for a column to leave out
+Likeness = Callable[[list[str]], tuple[int, ...]]  # of a line's cells to a header
+Places = Mapping[str, int]  # the columns to read, by the names that they get
 
 PARQUET = (".parquet", ".pq")
 DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
@@ -33,16 +36,33 @@ LONGEST_LINE = 2**16  # characters
 BATCH_CHARACTERS = 2**22
 BATCH_ROWS = 2**14
 
+_READ_ERRORS = (
+    OSError,
+    EOFError,
+    pa.ArrowException,
+    csv.Error,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    UnicodeDecodeError,  # in a Parquet file's names
+    RuntimeError,  # zipfile's error for a password or an unknown compression
+)
+
 
 @dataclass
 class Sheet:
     name: str
-    columns: dict[str, str]  # each known column, and its header in the file
-    batches: Iterator[pa.RecordBatch]
+    headers: list[str]
+    read: Callable[[Places], Iterator[pa.RecordBatch]]
     ragged_rows: int = 0  # with too few or too many cells; counted as the batches are read
 
 
-def flow_files(path: Path) -> list[Path]:
+def flow_files(paths: Sequence[Path]) -> list[Path]:
+    """Each file once, however often it is named."""
+    return list({f.resolve(): f.absolute() for path in paths for f in _files(path)}.values())
+
+
+def _files(path: Path) -> list[Path]:
     """The file itself, or the files that look like tables anywhere under a folder."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder. Check the path.")
@@ -58,24 +78,43 @@ def flow_files(path: Path) -> list[Path]:
     return found
 
 
-def sheets(path: Path, namer: Namer) -> Iterator[Sheet]:
+def sheets(path: Path, likeness: Likeness) -> list[Sheet]:
     suffix = path.suffix.lower()
-    if path.stat().st_size == 0:
-        raise InputError(f"{path}: the file is empty. Give a file with labelled flows.")
-    if suffix == ".zip":
+    with _blamed(str(path)):
+        if path.stat().st_size == 0:
+            raise InputError(f"{path}: the file is empty. Give a file with flows.")
+        if suffix in PARQUET:
+            return [_parquet(str(path), lambda: path.open("rb"))]
+        if suffix in DECOMPRESSORS:
+            return [_text(str(path), partial(DECOMPRESSORS[suffix], path), likeness)]
+        if suffix != ".zip":
+            return [_text(str(path), lambda: path.open("rb"), likeness)]
         with zipfile.ZipFile(path) as archive:
             names = [n for n in sorted(archive.namelist()) if _is_table(Path(n), PARQUET)]
-            if not names:
-                raise InputError(f"{path}: this archive holds no CSV or Parquet file. Add one.")
-            for name in names:
-                read = _parquet if name.lower().endswith(PARQUET) else _text
-                yield read(f"{path}:{name}", partial(archive.open, name), namer)
-    elif suffix in PARQUET:
-        yield _parquet(str(path), lambda: path.open("rb"), namer)
-    elif suffix in DECOMPRESSORS:
-        yield _text(str(path), partial(DECOMPRESSORS[suffix], path), namer)
-    else:
-        yield _text(str(path), lambda: path.open("rb"), namer)
+        if not names:
+            raise InputError(f"{path}: this archive holds no CSV or Parquet file. Add one.")
+        return [
+            _parquet(f"{path}:{name}", partial(_member, path, name))
+            if name.lower().endswith(PARQUET)
+            else _text(f"{path}:{name}", partial(_member, path, name), likeness)
+            for name in names
+        ]
+
+
+def _member(path: Path, name: str) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        return archive.open(name)  # which keeps the file open until it is closed itself
+
+
+@contextmanager
+def _blamed(name: str) -> Iterator[None]:
+    try:
+        yield
+    except _READ_ERRORS as error:
+        reason = str(error).partition("\n")[0][:200]
+        raise InputError(
+            f"{name}: cannot be read ({reason}). Give a whole UTF-8 CSV or Parquet file."
+        ) from error
 
 
 def _is_table(path: Path, others: tuple[str, ...]) -> bool:
@@ -85,34 +124,35 @@ def _is_table(path: Path, others: tuple[str, ...]) -> bool:
     return inner.suffix.lower() in (".csv", ".tsv") or path.suffix.lower() in others
 
 
-def _places(headers: list[str], namer: Namer) -> dict[str, int]:
-    """Where each known column is. Of a header that occurs twice, the first counts."""
-    named = [(namer(header), place) for place, header in enumerate(headers)]
-    return {name: place for name, place in reversed(named) if name}
-
-
-def _known(headers: list[str], places: dict[str, int]) -> dict[str, str]:
-    return {name: headers[place].strip() for name, place in places.items()}
-
-
-def _parquet(name: str, opener: Opener, namer: Namer) -> Sheet:
+def _parquet(name: str, opener: Opener) -> Sheet:
     with opener() as file:
-        headers = parquet.ParquetFile(file).schema_arrow.names
-    places = _places(headers, namer)
+        schema = parquet.ParquetFile(file).schema_arrow
+    headers = [field.name for field in schema if not pa.types.is_nested(field.type)]
 
-    def batches() -> Iterator[pa.RecordBatch]:
+    def read(places: Places) -> Iterator[pa.RecordBatch]:
         wanted = [headers[place] for place in places.values()]
-        with opener() as file:
+        with _blamed(name), opener() as file:
             table = parquet.ParquetFile(file, pre_buffer=False)
             for batch in table.iter_batches(BATCH_ROWS, columns=wanted, use_threads=False):
+                batch.validate(full=True)
                 firsts = [batch.schema.names.index(header) for header in wanted]
-                yield batch.select(firsts).rename_columns(list(places))
+                cells = [_plain(batch.column(first)) for first in firsts]
+                yield pa.record_batch(cells, list(places))
 
-    return Sheet(name, _known(headers, places), batches())
+    return Sheet(name, headers, read)
 
 
-def _text(name: str, opener: Opener, namer: Namer) -> Sheet:
-    """The header is the early line, and the separator the one, that gives most known columns."""
+def _plain(cells: pa.Array) -> pa.Array:
+    """Numbers or text, as a CSV file would give them."""
+    kind = cells.type
+    if pa.types.is_duration(kind):
+        return cells.cast(pa.int64())
+    numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
+    return cells if numeric else cells.cast(pa.string())
+
+
+def _text(name: str, opener: Opener, likeness: Likeness) -> Sheet:
+    """The header is the early line, and the separator the one, that looks most like a header."""
 
     def text() -> IO[str]:
         # CIC-IDS2017 has Windows-1252 dashes in its labels. No number depends on such a byte.
@@ -125,9 +165,7 @@ def _text(name: str, opener: Opener, namer: Namer) -> Sheet:
         for number, line in enumerate(lines)
         for separator in ",;\t|"
     )
-    number, separator, headers = max(readings, key=lambda reading: len(_places(reading[2], namer)))
-    places = _places(headers, namer)
-    wanted = [str(place) for place in places.values()]
+    number, separator, headers = max(readings, key=lambda reading: likeness(reading[2]))
 
     def count_ragged(row: Any) -> str:
         # A stray quote makes one row of many lines.
@@ -136,7 +174,7 @@ def _text(name: str, opener: Opener, namer: Namer) -> Sheet:
         )
         return "skip"
 
-    def parse(rows: bytes) -> pa.Table:
+    def parse(rows: bytes, wanted: list[str]) -> pa.Table:
         return arrow_csv.read_csv(
             pa.BufferReader(rows),
             arrow_csv.ReadOptions(
@@ -152,12 +190,13 @@ def _text(name: str, opener: Opener, namer: Namer) -> Sheet:
             ),
         )
 
-    def batches() -> Iterator[pa.RecordBatch]:
-        with text() as file:
+    def read(places: Places) -> Iterator[pa.RecordBatch]:
+        sheet.ragged_rows = 0
+        with _blamed(name), text() as file:
             file.read(sum(map(len, lines[: number + 1])))
             while rows := file.read(BATCH_CHARACTERS) + file.readline(LONGEST_LINE):
-                table = parse(rows.encode()).rename_columns(list(places))
-                yield from table.combine_chunks().to_batches()
+                table = parse(rows.encode(), list(map(str, places.values())))
+                yield from table.rename_columns(list(places)).combine_chunks().to_batches()
 
-    sheet = Sheet(name, _known(headers, places), batches())
+    sheet = Sheet(name, headers, read)
     return sheet

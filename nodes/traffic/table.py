@@ -19,9 +19,8 @@ FIN, SYN, RST, PSH, ACK = 1, 2, 4, 8, 16
 class Flows:
     """One row per flow. `labels` index `classes`, whose first entry is benign.
 
-    Flows between endpoints have the columns time, duration, source, target, source_port,
-    target_port, protocol, and packets, bytes and flags with their reply_ twins; bytes are IP
-    bytes. Research files have the columns of `cic.COLUMNS` instead.
+    The columns are time, duration, source, target, source_port, target_port, protocol, and
+    packets, bytes and flags with their reply_ twins; bytes are IP bytes.
     """
 
     columns: Mapping[str, Column]

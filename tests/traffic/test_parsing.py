@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from nodes.errors import InputError
 from nodes.traffic import cic
+from nodes.traffic.aliases import column_name
 from nodes.traffic.families import family_name
 from nodes.traffic.numbers import UNREADABLE, Numbers
 
@@ -17,7 +18,7 @@ def parse(cells):
 
 
 def test_each_of_the_77_columns_is_known_by_its_own_name():
-    assert [cic.column_name(name) for name in cic.COLUMNS] == list(cic.COLUMNS)
+    assert [column_name(name) for name in cic.COLUMNS] == list(cic.COLUMNS)
     assert len(set(cic.COLUMNS)) == 77
 
 
@@ -31,19 +32,21 @@ def test_each_of_the_77_columns_is_known_by_its_own_name():
         ("bwd_init_win_bytes", ["Init_Win_bytes_backward", "Init Bwd Win Byts"]),
         ("fwd_bytes_bulk_mean", ["Fwd Avg Bytes/Bulk", "Fwd Byts/b Avg"]),
         ("cwr_flag_count", ["CWE Flag Count", "CWR Flag Count"]),
-        (None, ["Unnamed: 0", "id", "Flow ID", "Src IP", " Destination Port", "Timestamp"]),
-        (None, ["Inbound", "SimillarHTTP", "Attempted Category", " Fwd Header Length.1"]),
+        ("id", ["Unnamed: 0", "id", "", "pkSeqID"]),
+        ("source", ["Src IP", " Source IP", "saddr", "srcip", "IPV4_SRC_ADDR"]),
+        ("target_port", [" Destination Port", "Dst Port", "dport", "L4_DST_PORT"]),
+        ("fwd_header_length.1", [" Fwd Header Length.1"]),
     ],
 )
 def test_the_layouts_agree_on_a_column(name, headers):
-    assert {cic.column_name(header) for header in headers} == {name}
+    assert {column_name(header) for header in headers} == {name}
 
 
 @quick
 @given(st.sampled_from(cic.COLUMNS), st.sampled_from(" _-/"), st.data())
 def test_word_order_case_and_punctuation_do_not_change_a_column(name, joint, data):
     words = data.draw(st.permutations(name.upper().split("_")))
-    assert cic.column_name(joint.join(words)) == name
+    assert column_name(joint.join(words)) == name
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from pyarrow import csv, parquet
 
 from nodes.errors import InputError
-from nodes.traffic import cic, sheets
-from nodes.traffic.reader import INFINITE_RATE, Source, read_flows
+from nodes.traffic import sheets
+from nodes.traffic.reader import Source, read_examples
+from nodes.traffic.scan import INFINITE_RATE
 
 HEADER = (
     "Unnamed: 0, Source Port, Protocol, Flow Duration, Total Fwd Packets, Total Backward Packets,"
@@ -63,8 +64,12 @@ PACKINGS = {
 def read(folder, content, name="flows.csv", most=1000, seed=1):
     path = folder / name
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    flows, (source,) = read_flows([path], most, seed)
+    flows, (source,) = read_examples([path], most, seed)
     return flows, source
+
+
+def column(flows, name):
+    return flows.features[:, flows.names.index(name)]
 
 
 def families(flows):
@@ -73,14 +78,13 @@ def families(flows):
 
 def assert_plain(flows, source):
     assert families(flows) == ["Benign", "LDAP", "Syn"]
-    assert flows["flow_duration"].tolist() == [1, 2, 3]
-    assert flows["flow_bytes_s"].tolist() == [2.5] * 3
+    assert column(flows, "flow_duration").tolist() == [1, 2, 3]
+    assert column(flows, "flow_bytes_s").tolist() == [2.5] * 3
     assert source.damaged_rows == 0
 
 
 def test_columns_are_read_by_name_and_leaking_ones_are_left_out(tmp_path):
-    flows, source = read(tmp_path, PLAIN)
-    examples = cic.examples(flows)
+    examples, source = read(tmp_path, PLAIN)
     assert dict(zip(examples.names, examples.features[0].tolist(), strict=True)) == {
         "protocol": 17,
         "flow_duration": 1,
@@ -92,7 +96,7 @@ def test_columns_are_read_by_name_and_leaking_ones_are_left_out(tmp_path):
         "fwd_header_length": -40,
     }
     digest = hashlib.sha256(PLAIN.encode()).hexdigest()
-    assert source == Source(str(tmp_path / "flows.csv"), digest, 3, 0)
+    assert source == Source(str(tmp_path / "flows.csv"), digest, 3, 0, "CICFlowMeter 3")
 
 
 @pytest.mark.parametrize("name", PACKINGS)
@@ -134,7 +138,7 @@ def test_a_windows_dash_in_a_label_names_the_same_family_as_a_hyphen(tmp_path):
 def test_a_flow_with_an_infinite_or_missing_rate_is_kept(tmp_path):
     rates = ("Infinity", "inf", "NaN", "", " ")
     flows, source = read(tmp_path, text(*(row(0, rate=rate) for rate in rates)))
-    assert flows["flow_bytes_s"].tolist() == [INFINITE_RATE, INFINITE_RATE, 0, 0, 0]
+    assert column(flows, "flow_bytes_s").tolist() == [INFINITE_RATE, INFINITE_RATE, 0, 0, 0]
     assert source.damaged_rows == 0
 
 
@@ -149,7 +153,7 @@ def test_a_flow_with_an_infinite_or_missing_rate_is_kept(tmp_path):
 )
 def test_a_damaged_row_is_counted_and_left_out(tmp_path, damaged):
     flows, source = read(tmp_path, text(row(1), damaged, row(2)))
-    assert flows["flow_duration"].tolist() == [1, 2]
+    assert column(flows, "flow_duration").tolist() == [1, 2]
     assert (source.flows, source.damaged_rows) == (2, 1)
 
 
@@ -183,25 +187,25 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(tmp_path, content, me
 
 def test_a_missing_path_and_a_folder_without_tables_are_refused(tmp_path):
     with pytest.raises(InputError, match="absent: no such file"):
-        read_flows([tmp_path / "absent"], 10, 1)
+        read_examples([tmp_path / "absent"], 10, 1)
     with pytest.raises(InputError, match="holds no CSV"):
-        read_flows([tmp_path], 10, 1)
+        read_examples([tmp_path], 10, 1)
 
 
 def test_a_folder_is_read_once_on_the_columns_that_its_files_share(tmp_path):
     (tmp_path / "a.csv").write_text(PLAIN.replace("Inbound", "Idle Max"))
     (tmp_path / "b.csv").write_text(text(row(4, "ldap")))
     (tmp_path / "notes.txt").write_text("not flows")
-    flows, sources = read_flows([tmp_path, tmp_path / "b.csv"], 10, 1)
+    flows, sources = read_examples([tmp_path, tmp_path / "b.csv"], 10, 1)
     assert [source.flows for source in sources] == [3, 1]
     assert families(flows) == ["Benign", "LDAP", "Syn", "LDAP"]
-    assert "idle_max" not in flows.columns
+    assert "idle_max" not in flows.names
 
 
 def test_a_link_is_read_by_its_own_extension(tmp_path):
     (tmp_path / "blob").write_bytes(gzip.compress(PLAIN.encode()))
     (tmp_path / "flows.csv.gz").symlink_to("blob")
-    flows, (source,) = read_flows([tmp_path], 10, 1)
+    flows, (source,) = read_examples([tmp_path], 10, 1)
     assert_plain(flows, source)
 
 
@@ -209,13 +213,15 @@ def test_a_large_family_is_sampled_from_the_whole_file_and_a_rare_one_kept(tmp_p
     monkeypatch.setattr(sheets, "BATCH_CHARACTERS", 5000)
     content = text(row(), *(row(n, "Syn") for n in range(4000)), row())
     flows, source = read(tmp_path, content, most=200)
-    sample = flows["flow_duration"][flows.labels == 1]
+    sample = column(flows, "flow_duration")[flows.labels == 1]
     assert (source.flows, source.damaged_rows) == (4002, 0)
     assert np.bincount(flows.labels).tolist() == [2, 200]
     assert np.histogram(sample, 4, (0, 4000))[0].min() > 30
     for seed, same in ((1, True), (2, False)):
         again, _ = read(tmp_path, content, most=200, seed=seed)
-        assert np.array_equal(again["flow_duration"], flows["flow_duration"]) == same
+        assert (
+            np.array_equal(column(again, "flow_duration"), column(flows, "flow_duration")) == same
+        )
 
 
 @settings(max_examples=60, derandomize=True, database=None, deadline=None)
@@ -227,5 +233,5 @@ def test_a_corrupted_file_gives_finite_flows_or_a_refusal(tmp_path_factory, plac
     except InputError as error:
         assert "flows.csv" in str(error)
     else:
-        assert np.isfinite(cic.examples(flows).features).all()
+        assert np.isfinite(flows.features).all()
         assert 0 < len(flows) == source.flows <= 3
