@@ -1,5 +1,11 @@
 """The `cic` feature set: CICFlowMeter's columns."""
 
+from collections.abc import Mapping
+
+import numpy as np
+
+from nodes.traffic.table import TCP, UDP, Column
+
 
 def _both(*names: str) -> list[str]:
     return [f"{side}_{name}" for side in ("fwd", "bwd") for name in names]
@@ -22,3 +28,11 @@ COLUMNS = (
     *_each("active"),
     *_each("idle"),
 )
+PROTOCOL_CLUES = ("fwd_init_win_bytes", "bwd_init_win_bytes", "fwd_bytes", "bwd_bytes")
+
+
+def protocol(flows: Mapping[str, Column]) -> Column:
+    """For files without that column. CICFlowMeter 3 gives any flow but TCP a window of -1."""
+    fwd_window, bwd_window, fwd_bytes, bwd_bytes = (flows[name] for name in PROTOCOL_CLUES)
+    clues = [(fwd_window >= 0) | (bwd_window >= 0), fwd_bytes + bwd_bytes > 0]
+    return np.select(clues, [TCP, UDP]).astype(np.float32)

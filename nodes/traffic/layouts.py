@@ -9,6 +9,7 @@ from nodes.traffic.aliases import TIME, column_name
 
 FEWEST_COLUMNS = 8  # of a published layout, for a file to count as one
 OWN = "table"  # the feature set of a table in no published layout
+VERSION_3 = "CICFlowMeter 3"
 ENDPOINTS = ("id", TIME, "source", "target", "source_port", "target_port")
 LABELS = ("label", "attack", "attack_cat", "category", "subcategory", "class", "family")
 
@@ -51,7 +52,7 @@ BOT_IOT = Layout(
 )
 NETFLOW = Layout(
     "netflow",
-    "NetFlow data set",
+    "NetFlow",
     _names(
         "protocol l7_proto in_bytes in_pkts out_bytes out_pkts tcp_flags client_tcp_flags "
         "server_tcp_flags flow_duration_milliseconds duration_in duration_out min_ttl max_ttl "
@@ -126,8 +127,8 @@ def extractor(layout: Layout, headers: Mapping[str, str]) -> str:
     if "fwd_rst_flags" in headers:
         return "CICFlowMeter, corrected"
     return {
-        "total fwd packets": "CICFlowMeter 3",
-        "tot fwd pkts": "CICFlowMeter 3, short names",
+        "total fwd packets": VERSION_3,
+        "tot fwd pkts": f"{VERSION_3}, short names",
         "total fwd packet": "CICFlowMeter 4",
         "tot_fwd_pkts": "CICFlowMeter for Python",
     }.get(headers.get("fwd_packets", "").casefold(), layout.title)

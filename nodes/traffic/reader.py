@@ -40,7 +40,7 @@ def read_examples(
     `label` names the label column. `leaks` puts the leaking columns after the others, and changes
     neither the flows nor their groups.
     """
-    by_file = {file: list(scans(file, label)) for file in flow_files(paths)}
+    by_file = {file: scans(file, label) for file in flow_files(paths)}
     every = [scan for found in by_file.values() for scan in found]
     features = _shared_features(every)
     leaking = [name for name in every[0].leaks if leaks and all(name in s.leaks for s in every)]

@@ -1,7 +1,7 @@
 """Streams one sheet's flows as numbers, and counts the rows that are damaged."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -28,17 +28,31 @@ class Batch:
     cells: dict[str, pa.Array]  # the other columns that were asked for, as the file has them
 
 
-def scans(file: Path, label: str | None, expected: Collection[str] = ()) -> Iterator["Scan"]:
-    """`expected` are the features of a table in no published layout that may lack its label."""
-    for sheet in sheets(file, partial(layouts.likeness, label=label, expected=expected)):
-        yield Scan(sheet, label, own=bool(expected))
+@dataclass(frozen=True)
+class Expected:
+    """What a model was trained on. A file that it scores need not have that label column."""
+
+    feature_set: str
+    features: Sequence[str]
+    label: str | None
+
+
+def scans(file: Path, label: str | None, expected: Expected | None = None) -> list["Scan"]:
+    """One for each table in the file."""
+    likeness = partial(
+        layouts.likeness, label=label, expected=expected.features if expected else ()
+    )
+    return [Scan(sheet, label, expected) for sheet in sheets(file, likeness)]
 
 
 class Scan:
     """`flows` and `damaged_rows` are known once `batches` has ended."""
 
-    def __init__(self, sheet: Sheet, label: str | None, *, own: bool) -> None:
+    def __init__(self, sheet: Sheet, label: str | None, expected: Expected | None) -> None:
         self._sheet, self.name = sheet, sheet.name
+        self.flows = self._spoilt = 0
+        self._by_column: Counter[str] = Counter()
+        self._first: dict[str, str] = {}
         self._places: dict[str, int] = {}
         for place, header in enumerate(sheet.headers):
             self._places.setdefault(column_name(header), place)
@@ -49,17 +63,15 @@ class Scan:
             raise InputError(
                 f"{self.name}: there is no {label!r} column. Name one of {self._some_headers()}."
             )
-        self.layout = self._layout(named, own=own)
+        if named is None and expected and expected.label:
+            named = next(iter(self._present([column_name(expected.label)])), None)
+        self.layout = self._layout(named, expected)
         self.title = layouts.extractor(self.layout, self.headers)
         self.label = named or next(iter(self._present(self.layout.labels)), None)
         self.features = [name for name in self._present(self.layout.features) if name != named]
         self.leaks = [name for name in self._present(self.layout.leaks) if name != named]
         # CIC's labels are names, so a number there was put in by some encoder, in any order.
         self._marks = named is not None or self.layout is not layouts.CIC
-
-        self.flows = self._spoilt = 0
-        self._by_column: Counter[str] = Counter()
-        self._first: dict[str, str] = {}
 
     @property
     def damaged_rows(self) -> int:
@@ -90,6 +102,10 @@ class Scan:
             f"in the column {self.headers[name]!r}. {mend}"
         )
 
+    def holds_words(self, name: str) -> bool:
+        own = self.layout.feature_set == layouts.OWN
+        return codes.holds_words(self._head[name]) if own else name in codes.VOCABULARIES
+
     def batches(
         self,
         features: Sequence[str],
@@ -99,7 +115,7 @@ class Scan:
         labelled: bool = False,
     ) -> Iterator[Batch]:
         """The sound rows. With `labelled`, a row without a label is damaged too."""
-        words = [name for name in features if self._holds_words(name)]
+        words = [name for name in features if self.holds_words(name)]
         numeric = [name for name in features if name not in words]
         if not numeric:
             raise InputError(f"{self.name}: no column holds numbers. Give a table of flows.")
@@ -136,12 +152,15 @@ class Scan:
         if not self.flows:
             raise self._no_flows()
 
-    def _layout(self, named: str | None, *, own: bool) -> Layout:
-        layout = None if own else layouts.published(self.headers)
+    def _layout(self, named: str | None, expected: Expected | None) -> Layout:
+        layout = layouts.published(self.headers)
+        if expected:
+            if layout and expected.feature_set != layouts.OWN:
+                return layout
         # A table of one's own may share a few plain names, such as `min` and `rate`, with one.
-        if layout and (named is None or 2 * self._known(layout) > len(self.headers)):
+        elif layout and (named is None or 2 * self._known(layout) > len(self.headers)):
             return layout
-        if named is None and not own:
+        elif named is None:
             raise InputError(
                 f"{self.name}: found no header of CICFlowMeter, BoT-IoT, NetFlow or UNSW-NB15 "
                 f"with at least {layouts.FEWEST_COLUMNS} of its columns. Give UTF-8 CSV or Parquet "
@@ -164,10 +183,6 @@ class Scan:
         if self._sheet.ragged_rows:
             raise InputError(f"{self.name}: most rows are damaged: {self.damage}")
         raise self._no_flows()
-
-    def _holds_words(self, name: str) -> bool:
-        own = self.layout.feature_set == layouts.OWN
-        return codes.holds_words(self._head[name]) if own else name in codes.VOCABULARIES
 
     def _no_flows(self) -> InputError:
         return InputError(f"{self.name}: has a header but no flows. Leave this file out.")
