@@ -10,7 +10,6 @@ from contracts.deployment import Deployment, bits
 from contracts.sender import Sender
 
 CALENDAR_VIEWS = ("epoch", "windowSeconds", "graceSeconds")
-LONGEST_FAMILY = 64  # bytes
 SEATS_PER_CALL = 1000  # windows times members, which keeps one view call within a block's gas
 
 

@@ -40,6 +40,11 @@ Settings = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="A dotted key and a YAML value."),
 ]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on where this command was cut short.")]
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Flow files or folders.")]
+Label = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The label column of a table of your own.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 class Format(StrEnum):
@@ -53,7 +58,9 @@ def _scenario_file(
 ) -> "ScenarioFile":
     from orchestrator.scenario.file import ScenarioFile, setting
 
-    file = ScenarioFile.read(path).set(dict(map(setting, settings or ())))
+    file = ScenarioFile.read(path)
+    for key, value in map(setting, settings or ()):
+        file = file.set({key: value})
     if data:
         file = file.set({"data.paths": list(map(str, data))})
     return file if seed is None else file.set({"seed": seed})
@@ -200,6 +207,22 @@ def serve(
             say(f"Read-only JSON-RPC on {server.url} (Ctrl-C ends it)")
             say(about)
             server.serve_forever()
+
+
+@app.command()
+def flows(files: Files, label: Label = None, as_json: AsJson = False) -> None:
+    """Say what a file holds: its layout, families, repeats, damaged rows and leaking columns."""
+    from orchestrator.files.flows import describe_files
+
+    describe_files(files, label, as_json)
+
+
+@app.command()
+def detect(run: RunPath, files: Files, label: Label = None, as_json: AsJson = False) -> None:
+    """Score files with a run's attested model."""
+    from orchestrator.files.detect import detect
+
+    detect(run, files, label, as_json)
 
 
 def main() -> None:

@@ -43,7 +43,7 @@ def read_json(path: Path) -> dict[str, Any]:
     if version != FORMAT:
         raise InputError(
             f"{path}: has format {version}, and this Signalbox reads format {FORMAT}. "
-            "Upgrade Signalbox to open it."
+            "Open it with the release that wrote it, or a later one."
         )
     return value
 
@@ -84,7 +84,7 @@ def claim(path: Path, marker: str, identity: dict[str, Any], *, resume: bool) ->
             write_json(path / marker, {"format": FORMAT, **identity})
         stored = read_json(path / marker)
         for key, value in identity.items():
-            if stored.get(key) != value:
+            if json.dumps(stored.get(key)) != json.dumps(value):  # the order of nodes counts
                 raise InputError(
                     f"{path}: was started with different {key}. "
                     "Repeat the same command with --resume, or choose another --out."

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from contracts.deployment import artifact
+from nodes.errors import InputError
 from nodes.keys import Keys
 from orchestrator import external, founding
-from orchestrator.folder import RunFolder, write_json, write_whole
+from orchestrator.folder import RunFolder, read_json, write_json, write_whole
 from orchestrator.founding import Charter
 from orchestrator.progress import Progress
 from orchestrator.results.summary import summarise
@@ -54,6 +55,9 @@ class Run:
             charter = external.deploy(scenario, keys, everybody)
         else:
             charter = Charter.simulated(scenario, everybody)
+        if folder.genesis.exists() and read_json(folder.genesis) != charter.to_json():
+            mend = "Resume it with the release that began it, or start a new run."
+            raise InputError(f"{folder.genesis}: is not the genesis of this scenario. {mend}")
         write_whole(folder.scenario, dump(scenario))
         write_json(folder.genesis, charter.to_json())
         write_json(folder.abi, artifact()["abi"])

@@ -66,9 +66,11 @@ def train(setup: Setup, hosts: Hosts, ledger: Ledger, progress: Progress) -> His
         )
         grid = ActorGrid(nodes, _Courier(scenario, hosts, nodes).deliver)
         strategy.start(grid, ArrayRecord(), num_rounds=plan.rounds - state.round)
-    if not history.in_force:
+    # Attestations that are still under way would put another model in force while nodes watch.
+    endorsed = [r.round for r in history.reports if r.aggregator is not None]
+    if history.in_force != max(filter(plan.is_checkpoint, endorsed), default=None):
         raise NoModel(
-            "no model was attested by a majority on chain, so there is nothing to watch with. "
+            "the chain did not accept the last model, so there is nothing to watch with. "
             "The members disagreed, or the network is too poor for the chain to make blocks."
         )
     return history

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from contracts.deployment import artifact
+from nodes.chain_rules import CONTRACT
 from nodes.ledger.evm import Receipt, Reverted, SignedTransaction
 from nodes.ledger.messages import Refused, Sealed
 from nodes.ledger.replica import Replica
@@ -47,6 +48,8 @@ def verify(folder: RunFolder, expected_head: str | None) -> Findings:
     summary = read_json(folder.summary) if folder.summary.exists() else None
     _check_contract(papers, findings)
     if papers.scenario.chain.rpc_url:
+        if expected_head:
+            findings.problems.append("This run is on an external chain, and has no head to expect.")
         findings.checked.append("The blocks are on an external chain, and were taken on its word.")
     elif not findings.problems and (head := _Replay(papers, findings, summary).run()):
         if expected_head is None:
@@ -66,6 +69,12 @@ def verify(folder: RunFolder, expected_head: str | None) -> Findings:
 
 
 def _check_contract(papers: Papers, findings: Findings) -> None:
+    """No block hash covers these, and they decide how the chain is read."""
+    charter = papers.charter
+    start = charter.contract.lower(), charter.first_block, charter.first_window
+    if not papers.scenario.chain.rpc_url and start != ("0x" + CONTRACT.hex(), 0, 0):
+        problem = "points to another contract, first block or first window than the genesis."
+        findings.problems.append(f"{papers.folder.genesis} {problem}")
     if not papers.charter.creation_code.startswith(artifact()["bytecode"]):
         findings.checked.append("The genesis holds another contract than this Signalbox ships.")
     elif papers.abi != artifact()["abi"]:

@@ -165,6 +165,10 @@ class Peer:
         if statement.height != agreement.committee.height:
             return
         outputs = [] if statement in self._relayed else agreement.receive(message, now_ms)
+        # Clocks differ a little, so only a date that the round cannot live to see counts.
+        dates = [o.at_ms for o in outputs if isinstance(o, Timer) and o.purpose == "prepare"]
+        if not relays and max(dates, default=0) > now_ms + self._first_timeout_ms:
+            self.refusals[peer, "block is dated ahead of this node's clock"] += 1
         # An equivocator can sign without end, and one proof against it is all that others need.
         proven = any(isinstance(o, Conflict) and o.signer in self.conflicts for o in outputs)
         if not proven and abs(statement.round - agreement.round) <= ROUNDS_KEPT:

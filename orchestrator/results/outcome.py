@@ -96,14 +96,20 @@ def _floods(chain: RunChain, rows: Sequence[Row]) -> list[Row]:
         windows = [
             w for w in chain.windows[flood.start : flood.end] if flood_rate(scenario, flood, w)
         ]
-        blocks = [confirmations[window] for window in windows if window in confirmations]
-        scopes = Counter(rows[window]["scope"] for window in windows if rows[window]["scope"])
+        links = scenario.links_of(flood)
+        confirmed = [
+            window
+            for window in windows
+            if rows[window]["scope"] == "network" or set(links) & set(rows[window]["links"])
+        ]
+        blocks = [confirmations[window] for window in confirmed]
+        scopes = Counter(rows[window]["scope"] for window in confirmed)
         began = chain.calendar.start(flood.start)
         if windows:
             floods.append(
                 {
                     "family": flood.family,
-                    "links": scenario.links_of(flood),
+                    "links": links,
                     "start": flood.start,
                     "windows": len(windows),
                     "confirmed": scopes.total(),

@@ -47,7 +47,9 @@ class ScenarioFile:
         return cls(path, fields, lines)
 
     def set(self, settings: Mapping[str, Any]) -> Self:
-        return replace(self, settings={**self.settings, **settings})
+        """Settings apply in order, so a repeated key moves to the end."""
+        earlier = {key: value for key, value in self.settings.items() if key not in settings}
+        return replace(self, settings={**earlier, **settings})
 
     def resolve(self) -> Scenario:
         with self.blamed():

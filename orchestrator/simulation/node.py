@@ -24,6 +24,9 @@ class Status(NamedTuple):
 
 
 class Node(Site):
+    # Its replica takes nothing from a node without a seat, nor past the quota in a long halt.
+    expected_refusals = (Web3RPCError,)
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._peer: Peer | None = None
@@ -73,7 +76,7 @@ class Node(Site):
         for signer, conflict in self._peer.conflicts.items():
             if signer not in self._reported and signer != self.member.notary.address:
                 self._reported.add(signer)
-                with suppress(Web3RPCError):  # this node is not a member now
+                with suppress(*self.expected_refusals):
                     self.member.prove_conflict(conflict.one, conflict.other)
         return packets, Status(self._peer.wake_ms, replica.head.block_number, replica.timestamp)
 

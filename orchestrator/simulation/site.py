@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from flwr.app import Context, Message, RecordDict
 from msgspec import Struct
 from web3 import Web3
-from web3.exceptions import Web3RPCError
 
 from contracts import ballots, consortium, registry
 from contracts.consortium import Applicant
@@ -70,6 +70,8 @@ class Testimony:
 
 
 class Site:
+    expected_refusals: ClassVar[tuple[type[Exception], ...]] = ()  # of its own transactions
+
     def __init__(self, setup: Setup) -> None:
         self.setup, self.done = setup, Done()
         self.refusals: Counter[tuple[str, str]] = Counter()
@@ -82,10 +84,12 @@ class Site:
             if attack.node == name
         ]
         plan = plan_of(scenario, setup.share.training)
-        self._learner = Learner(plan, name, setup.share)
+        self._learner: Learner
         if poisoners := [(a, attack.start) for attack, a in own if isinstance(a, TrainingAttacker)]:
             seats = [seat for seat, n in enumerate(scenario.founders) if n not in scenario.honest]
             self._learner = TurnedLearner(plan, name, setup.share, poisoners, frozenset(seats))
+        else:
+            self._learner = Learner(plan, name, setup.share)
         self.plot = Plot(
             scenario,
             name,
@@ -137,11 +141,10 @@ class Site:
             return
         self.done.voted = self.plot.window = window
         self._adopt()
-        # After a long halt the account's quota is full. Those windows are closed by then anyway.
-        with suppress(Web3RPCError):
+        with suppress(*self.expected_refusals):
             self.member.vote(self.setup.charter.first_window + window, sightings)
         if self.setup.scenario.changes:
-            with suppress(Web3RPCError):  # this node is not a member now
+            with suppress(*self.expected_refusals):
                 self._approve(window)
 
     def all_final(self) -> bool:

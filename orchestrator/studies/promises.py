@@ -6,7 +6,7 @@ from orchestrator.studies.figures import common_recalls, figures
 
 ACCURACY_LOSS = 0.005
 RECALL_LOSS = 0.05
-BACKDOOR = 0.05
+BACKDOOR, REAL_BACKDOOR = 0.05, 0.8
 DEFENCE_COST = 0.001  # accuracy, against plain FedAvg, with no attacker
 
 
@@ -21,6 +21,13 @@ def against(summary: Row, clean: Row) -> Row:
         "accuracy_loss": clean["detection"]["accuracy"] - row["accuracy"],
         "recall_loss": max(losses, default=0),
     }
+
+
+def does_damage(row: Row) -> bool:
+    """Whether an attack on training shows in these figures, beyond what noise could do."""
+    if row.get("backdoor_success") is not None:
+        return bool(row["backdoor_success"] > REAL_BACKDOOR)
+    return bool(row.get("accuracy_loss", 1) > DEFENCE_COST or row["recall_loss"] > RECALL_LOSS)
 
 
 def broken(case: Case, row: Row, summary: Row) -> list[str]:

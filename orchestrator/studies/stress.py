@@ -13,7 +13,7 @@ from orchestrator.scenario.mistakes import suggest
 from orchestrator.scenario.vetting import vet
 from orchestrator.studies.batch import Variant, batch
 from orchestrator.studies.cases import NAMES, Case, cases, cases_beyond
-from orchestrator.studies.promises import against, broken
+from orchestrator.studies.promises import against, broken, does_damage
 from orchestrator.terminal.stress import show_stress
 
 FULL_SEEDS = 3
@@ -66,6 +66,7 @@ def _judge(case: Case, number: int, clean: int, summaries: dict[tuple[int, str],
     row = against(summary, summaries[clean, "defended"])
     if (number, "fedavg") in summaries:
         row["fedavg"] = against(summaries[number, "fedavg"], summaries[clean, "fedavg"])
+        row["fedavg"]["damaged"] = does_damage(row["fedavg"])
     promises = broken(case, row, summary)
     if "failure" not in summary:
         row |= {"attempts": attempts(summary), "refusals": refusals(summary)}

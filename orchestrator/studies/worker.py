@@ -46,7 +46,7 @@ class Worker:
             with suppress(OSError):  # another worker got there first, with the same bytes
                 copy.rename(trained)
         if watch:
-            return run.complete(keys) | {"fork": _forked(scenario, folder)}
+            return run.complete(keys) | {"fork": forked(scenario, folder)}
         _, history = run.train(keys)
         run.hosts.call_all("close")
         model = folder.model(history.in_force).read_bytes()
@@ -56,7 +56,7 @@ class Worker:
         }
 
 
-def _forked(scenario: Scenario, folder: RunFolder) -> bool:
+def forked(scenario: Scenario, folder: RunFolder) -> bool:
     """Each block names its parent, so it is enough to look for each head in the longest chain."""
     with ExitStack() as stack:
         stores = [stack.enter_context(closing(Store(folder.chain(n)))) for n in scenario.nodes]

@@ -5,6 +5,7 @@ from pathlib import Path
 from orchestrator.results.conduct import attempts, refusals
 from orchestrator.results.verdicts import Row, spans
 from orchestrator.scenario.schema import Scenario
+from orchestrator.studies.figures import COMMON
 from orchestrator.terminal.console import percent, say, table
 from orchestrator.terminal.verdicts import span_label, verdict_label
 
@@ -94,7 +95,7 @@ def _detection(scenario: Scenario, summary: Row) -> None:
     )
     say()
     recalls = (
-        f"{family} {percent(recall, 1)}" + f" (of {count})" * (count < 100)
+        f"{family} {percent(recall, 1)}" + f" (of {count})" * (count < COMMON)
         for family, recall in detection["recall"].items()
         for count in [detection["flows"][family]]
     )
@@ -136,4 +137,7 @@ def _ledger(scenario: Scenario, summary: Row) -> None:
         say(f"{chain['round_changes']} proposers' turns timed out.")
     for halt in chain["halts"]:
         until = "and never resumed" if halt["seconds"] is None else f"for {halt['seconds']} s"
-        say(f"The chain halted at window {halt['start']} {until}: no quorum could agree.", "yellow")
+        say(
+            f"The chain halted at window {halt['start']} {until}: no quorum agreed in time.",
+            "yellow",
+        )

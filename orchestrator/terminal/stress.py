@@ -11,7 +11,7 @@ from orchestrator.terminal.console import percent, say, table
 
 HEADERS = (
     *("Case", "Accuracy", "Recall lost", "Backdoor"),
-    *("FedAvg accuracy", "FedAvg recall lost", "FedAvg backdoor"),
+    *("FedAvg accuracy", "FedAvg recall lost", "FedAvg backdoor", "FedAvg damaged"),
     *("Missed", "Hidden", "False alarms", "Late", "Result"),
 )
 
@@ -55,6 +55,7 @@ def _line(name: str, cases: Sequence[Row]) -> list[Any]:
         name,
         *_model_cells(cases, backdoor=max),
         *_model_cells(plain, backdoor=min),  # the least, as it shows that the attack is real
+        f"{sum(_values(plain, 'damaged'))} of {len(plain)}" if plain else "",
         *(max(_values(cases, key), default=None) for key in counts),
         Text(broken, "bold red") if broken else Text("holds", "green"),
     ]

@@ -2,7 +2,7 @@ import pytest
 from web3.exceptions import ContractCustomError
 
 from contracts import ballots
-from contracts.ballots import LONGEST_FAMILY, Ballot, Count, Level
+from contracts.ballots import Ballot, Count, Level
 from tests.contracts.chain import ballot
 from tests.ledger.founding import EPOCH, GRACE, MT, MT_SP, NEWCOMER, SP, STA, account, voter
 
@@ -60,5 +60,5 @@ def test_more_flows_cannot_be_flagged_than_were_seen(chain):
 
 
 def test_a_family_name_has_a_bound(chain):
-    assert chain.cast(MT, Ballot(0, 1, "x" * (LONGEST_FAMILY + 1), ())) == ("FamilyTooLong", MT)
-    assert chain.cast(MT, Ballot(0, 1, "x" * LONGEST_FAMILY, ())) is None
+    assert chain.cast(MT, Ballot(0, 1, "x" * 65, ())) == ("FamilyTooLong", MT)
+    assert chain.cast(MT, Ballot(0, 1, "x" * 64, ())) is None

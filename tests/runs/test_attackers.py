@@ -20,24 +20,24 @@ def attacked(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("does", "refusal", "missed", "standing"),
+    ("does", "reasons", "missed", "standing"),
     [
-        ("cry_wolf", None, 0, "good"),
-        ("hide_attacks", None, 3, "good"),
-        ("sleeper", None, 1, "good"),
-        ("stay_silent", None, 3, "good"),
-        ("double_vote", "AlreadyVoted", 0, "cheated"),
-        ("sybil", "sender is not a member", 0, "good"),
-        ("equivocate", "ConflictProven", 0, "cheated"),
-        ("propose_invalid", "header does not match the execution", 0, "good"),
-        ("censor", None, 0, "good"),
-        ("skew_time", "block is not dated after its parent", 0, "good"),
-        ("flood_transactions", "NeedsMajority", 0, "cheated"),
-        ("forge_history", "seals are not one quorum", 0, "good"),
+        ("cry_wolf", [], 0, "good"),
+        ("hide_attacks", [], 3, "good"),
+        ("sleeper", [], 1, "good"),
+        ("stay_silent", [], 3, "good"),
+        ("double_vote", ["AlreadyVoted"], 0, "cheated"),
+        ("sybil", ["sender is not a member"], 0, "good"),
+        ("equivocate", ["ConflictProven"], 0, "cheated"),
+        ("propose_invalid", ["header does not match the execution"], 0, "good"),
+        ("censor", [], 0, "good"),
+        ("skew_time", ["not dated after its parent", "dated ahead"], 0, "good"),
+        ("flood_transactions", ["NeedsMajority"], 0, "cheated"),
+        ("forge_history", ["seals are not one quorum"], 0, "good"),
     ],
 )
 def test_one_attacker_tries_and_causes_no_fork_false_alarm_or_hidden_attack(
-    attacked, does, refusal, missed, standing
+    attacked, does, reasons, missed, standing
 ):
     summary = attacked({"node": "MT", "does": does})
     windows = summary["windows"]
@@ -45,9 +45,9 @@ def test_one_attacker_tries_and_causes_no_fork_false_alarm_or_hidden_attack(
     assert (windows["false_alarms"], windows["hidden"], summary["ballots"]["late"]) == (0, 0, 0)
     assert windows["missed"] == missed
     against_mt = [line for line in refusals(summary) if "update" not in line]
-    assert [refusal in line and line.startswith("MT") for line in against_mt] == [True] * bool(
-        refusal
-    )
+    assert len(against_mt) == len(reasons)
+    for reason in reasons:
+        assert any(reason in line and line.startswith("MT") for line in against_mt)
     standings = {name: entry["standing"] for name, entry in summary["standing"].items()}
     assert standings == dict.fromkeys(standings, "good") | {"MT": standing}
 

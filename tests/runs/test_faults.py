@@ -1,3 +1,6 @@
+import pytest
+
+from orchestrator.failures import NoModel
 from orchestrator.folder import RunFolder
 from orchestrator.results.chain import open_chain
 from orchestrator.verify import verify
@@ -73,3 +76,15 @@ def test_a_majority_seats_a_newcomer_with_its_link_and_unseats_a_founder(tmp_pat
     assert by_window(summary)[10]["links"] == ["NEW-SP"]
     assert (summary["windows"]["undecided"], summary["ballots"]["late"]) == (0, 0)
     assert verify(RunFolder(tmp_path), None).problems == []
+
+
+def test_a_flood_is_not_credited_with_the_verdict_on_another_link(tmp_path):
+    floods = [{"links": "MT-SP"}, {"links": "LTA-sensors", "rate": 0.001}]
+    summary = simulate(tmp_path, SHORT | {"timeline": {"windows": 2, "floods": floods}})
+    found = [(flood["confirmed"], flood["seconds_to_verdict"]) for flood in summary["floods"]]
+    assert found == [(2, 1), (0, None)]
+
+
+def test_a_network_that_carries_nothing_ends_the_run_before_anybody_watches(tmp_path):
+    with pytest.raises(NoModel, match="did not accept the last model"):
+        simulate(tmp_path, SHORT | {"training.rounds": 1, "network.loss": 1})

@@ -4,6 +4,7 @@ import pytest
 from filelock import FileLock
 
 from benchmarks.kills import kill_and_resume, stored_blocks
+from nodes.errors import InputError
 from nodes.ledger import store
 from orchestrator.failures import Failure
 from orchestrator.folder import RunFolder
@@ -68,6 +69,16 @@ def test_a_full_disk_is_one_clear_error_and_the_run_resumes(tmp_path, monkeypatc
         hosts.call_all("crash")
     assert simulate(tmp_path, SHORT)["ballots"]["late"] == 0
     assert verify(RunFolder(tmp_path), None).problems == []
+
+
+def test_the_same_nodes_in_another_order_are_another_run(tmp_path):
+    def attempt(names):
+        simulate(tmp_path, SHORT | {"nodes": dict.fromkeys(names)}, hosts=Doomed(20))
+
+    with pytest.raises(Killed):
+        attempt(["STA", "RTA", "LTA", "MT", "SP"])
+    with pytest.raises(InputError, match="different settings"):
+        attempt(["RTA", "STA", "LTA", "MT", "SP"])
 
 
 def test_a_run_is_never_overwritten_nor_resumed_with_other_settings(copied_run):

@@ -6,8 +6,10 @@ from contextlib import closing
 import pytest
 
 from orchestrator.folder import RunFolder
+from orchestrator.scenario.file import dump
+from orchestrator.studies.worker import forked
 from orchestrator.verify import verify
-from tests.runs.driving import SHORT, heads, signalbox, simulate, summary_of
+from tests.runs.driving import SHORT, heads, scenario_of, signalbox, simulate, summary_of
 
 
 def tamper(run, node, script):
@@ -104,10 +106,26 @@ def test_a_resealed_history_passes_alone_but_not_beside_the_real_one_or_its_head
     shutil.copy(forged / "nodes/RTA/chain.sqlite", copied_run / "nodes/RTA/chain.sqlite")
     (problem,) = problems(copied_run)
     assert problem.startswith("Node RTA, block") and "forks" in problem
+    assert forked(scenario_of(SHORT), RunFolder(copied_run))
+
+
+@pytest.mark.parametrize(
+    "change", [{"first_window": 3}, {"first_block": 9}, {"contract": "0x" + "11" * 20}]
+)
+def test_a_genesis_file_that_would_have_the_chain_read_askew_is_caught(copied_run, change):
+    path = copied_run / "genesis.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    assert problems(copied_run)[0].startswith(f"{path} points to another")
+
+
+def test_calling_the_chain_external_does_not_get_around_an_expected_head(copied_run):
+    settings = SHORT | {"chain": {"rpc_url": "http://127.0.0.1:1", "keystores": "keys"}}
+    (copied_run / "scenario.yaml").write_text(dump(scenario_of(settings)))
+    assert "no head to expect" in problems(copied_run, "0x" + "00" * 32)[0]
 
 
 @pytest.mark.parametrize("file", ["run.json", "summary.json"])
 def test_a_newer_format_is_refused(copied_run, file):
     (copied_run / file).write_text('{"format": 2}')
     done = signalbox("verdicts", copied_run)
-    assert done.returncode == 2 and "format 2" in done.stderr and "Upgrade" in done.stderr
+    assert done.returncode == 2 and "format 2" in done.stderr and "a later one" in done.stderr

@@ -89,6 +89,11 @@ def test_settings_reach_into_lists_nodes_and_rule_parameters(load):
     assert scenario.training.aggregation.rule == "median"
 
 
+def test_a_later_setting_wins_over_an_earlier_one_inside_it():
+    file = ScenarioFile.read(Path("five_node")).set({"training": {}, "training.rounds": 3})
+    assert file.set({"training": {"rounds": 5}}).resolve().training.rounds == 5
+
+
 def test_a_file_as_people_type_it_means_what_the_clean_one_does(load):
     clean = "seed: 10\nnodes: {'NO': {role: state_authority}, B: {}}\nlinks: [NO-B]"
     typed = "\ufeffseed: 010\r\n\r\nnodes:\r\n  NO: {role: State Authority}\r\n"
