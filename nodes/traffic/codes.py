@@ -2,6 +2,7 @@
 
 import ipaddress
 import math
+import unicodedata
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -33,8 +34,10 @@ _ANYWHERE = {"": 0, "-": 0, "false": 0, "no": 0, "true": 1, "yes": 1} | _PROTOCO
 
 _ADDRESS_OR_DATE = (
     r"^(\d{1,3}(\.\d{1,3}){3}(:\d+)?$|([0-9a-fA-F]{0,4}:){2}[0-9a-fA-F:.]*$"
-    r"|\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})"
+    r"|\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d\b"
+    r"|(\pL+, )?(\d\d?[ -]\pL{3,9}[ -]\d{2,4}|\pL{3,9}\.? \d\d?,? (\d{4}|\d\d:\d\d)))"
 )
+_NUMBER_LIKE = r"(?i)^(\PL*\d(\PL*e\PL+|\PL*[\pL/]{0,7})|[+-]?inf(inity)?|nan)$"
 # CICFlowMeter writes the day first.
 _TIME_FORMATS = (
     *("%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z", "%Y-%m-%d %H:%M:%S%z"),
@@ -59,7 +62,13 @@ def holds_addresses_or_dates(cells: pa.Array) -> bool:
 
 def holds_words(cells: pa.Array) -> bool:
     """`5 ms` and `$5` are spoilt numbers: a code for each would hide that."""
-    return not _mostly(cells, r"(?i)^(\PL*\d|[+-]?inf(inity)?$|nan$)")
+    return not _mostly(cells, _NUMBER_LIKE)
+
+
+def totals(cells: pa.Array) -> Column:
+    """Where a spreadsheet's first column says that the row sums up the others."""
+    found = compute.match_substring_regex(_trimmed(cells), r"(?i)^((grand |sub)?totals?|sum):?$")
+    return np.asarray(found)
 
 
 def each_distinct(cells: pa.Array, code: Callable[[str], float], kind: type) -> Column:
@@ -72,7 +81,7 @@ def word_codes(name: str, cells: pa.Array) -> Column:
     vocabulary = _ANYWHERE | VOCABULARIES.get(name, {})
 
     def code(cell: str) -> float:
-        word = "".join(cell.casefold().split())
+        word = "".join(unicodedata.normalize("NFKC", cell).casefold().split()).rstrip(".")
         return vocabulary[word] if word in vocabulary else _number_or_hash(word)
 
     return each_distinct(cells, code, np.float32)
@@ -93,7 +102,7 @@ def leak_codes(cells: pa.Array) -> Column:
     codes = _dates(cells)
     undated = np.isnan(codes)
     codes[undated] = each_distinct(cells.filter(undated), code, np.float64)
-    return np.fmod(np.nan_to_num(codes), EXACT).astype(np.float32)
+    return np.asarray(np.fmod(np.nan_to_num(codes), EXACT), np.float32)
 
 
 def seconds(cells: pa.Array) -> Column:

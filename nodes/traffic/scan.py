@@ -55,7 +55,8 @@ class Scan:
         self._first: dict[str, str] = {}
         self._places: dict[str, int] = {}
         for place, header in enumerate(sheet.headers):
-            self._places.setdefault(column_name(header), place)
+            if header.strip() or place == 0:
+                self._places.setdefault(column_name(header), place)
         self.headers = {name: sheet.headers[place].strip() for name, place in self._places.items()}
 
         named = None if label is None else column_name(label)
@@ -88,18 +89,19 @@ class Scan:
         """The most frequent cause."""
         if self._sheet.ragged_rows >= self._spoilt:
             return (
-                f"{self._sheet.ragged_rows:,} have more or fewer cells than the header. "
+                f"more or fewer cells than the header ({self._sheet.ragged_rows:,} of them). "
                 "Check their separators and quotes."
             )
         ((name, rows),) = self._by_column.most_common(1)
-        mend = (
-            "Label each flow BENIGN or with the name of its attack family."
-            if name == self.label
-            else "Put plain numbers in that column, or remove it."
-        )
+        if name == self.label:
+            mend = "Label each flow BENIGN or with the name of its attack family."
+        elif name in self.features:
+            mend = "Put plain numbers in that column, or remove it."
+        else:
+            mend = "A row of totals is no flow."
         return (
-            f"{rows:,} have a value such as {self._first[name]!r} "
-            f"in the column {self.headers[name]!r}. {mend}"
+            f"a value such as {self._first[name]!r} "
+            f"in the column {self.headers[name]!r} ({rows:,} of them). {mend}"
         )
 
     def holds_words(self, name: str) -> bool:
@@ -120,7 +122,8 @@ class Scan:
         if not numeric:
             raise InputError(f"{self.name}: no column holds numbers. Give a table of flows.")
         numbers = Numbers(self.name)
-        names = (*features, *others, *([self.label] if self.label else []))
+        first = next(iter(self._places))
+        names = (first, *features, *others, *([self.label] if self.label else []))
         for batch in self._sheet.read({name: self._places[name] for name in names}):
             part = dict(zip(numeric, numbers.parse([batch[n] for n in numeric]), strict=True))
             usable = {name: np.isfinite(column) for name, column in part.items()}
@@ -129,14 +132,16 @@ class Scan:
             for name in part.keys() & cic.RATES:
                 usable[name] = part[name] != UNREADABLE
                 part[name] = np.nan_to_num(part[name], posinf=INFINITE_RATE)
+            usable[first] = usable.get(first, True) & ~codes.totals(batch[first])
             sound = rows & np.logical_and.reduce(list(usable.values()))
             found = np.full(len(batch), NO_LABEL)
             if self.label:
                 cells, header = batch[self.label].filter(sound), self.headers[self.label]
                 found[sound] = labels.number(cells, self.name, header, marks=self._marks)
                 if labelled:
-                    usable[self.label] = ~sound | (found != NO_LABEL)
-                    sound &= usable[self.label]
+                    unlabelled = sound & (found == NO_LABEL)
+                    usable[self.label] = usable.get(self.label, True) & ~unlabelled
+                    sound &= ~unlabelled
             self._note(batch, rows & ~sound, usable)
             self.flows += int(sound.sum())
             part |= {name: codes.word_codes(name, batch[name]) for name in words}
@@ -148,7 +153,7 @@ class Scan:
                     {name: batch[name].filter(sound) for name in others},
                 )
         if self.damaged_rows > self.flows:
-            raise InputError(f"{self.name}: most rows are damaged: {self.damage}")
+            raise InputError(f"{self.name}: most rows are damaged, by {self.damage}")
         if not self.flows:
             raise self._no_flows()
 
@@ -181,7 +186,7 @@ class Scan:
         for batch in self._sheet.read(self._places):
             return batch
         if self._sheet.ragged_rows:
-            raise InputError(f"{self.name}: most rows are damaged: {self.damage}")
+            raise InputError(f"{self.name}: most rows are damaged, by {self.damage}")
         raise self._no_flows()
 
     def _no_flows(self) -> InputError:

@@ -12,11 +12,10 @@ from nodes.traffic.labels import Labels
 from nodes.traffic.scan import Expected, Scan, scans
 from nodes.traffic.sheets import flow_files
 from orchestrator.files.attested import Attested, attested_model
-from orchestrator.files.listing import file_row, show_files, show_json, some
+from orchestrator.files.listing import Row, file_row, show_files, show_json, some
 from orchestrator.files.tally import FamilyTally, WindowTally
 from orchestrator.folder import RunFolder
 from orchestrator.progress import Progress
-from orchestrator.results.verdicts import Row
 from orchestrator.terminal.console import live_progress, percent, say, table
 
 MOST_SPANS = 20

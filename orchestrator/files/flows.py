@@ -14,9 +14,8 @@ from nodes.traffic.sample import Sample
 from nodes.traffic.scan import Batch, Scan, scans
 from nodes.traffic.sheets import flow_files
 from nodes.traffic.table import Column, row_hashes
-from orchestrator.files.listing import MOST_NAMES, file_row, show_files, show_json, some
+from orchestrator.files.listing import MOST_NAMES, Row, file_row, show_files, show_json, some
 from orchestrator.files.predictors import FEWEST_FLOWS, accuracy_alone
-from orchestrator.results.verdicts import Row
 from orchestrator.terminal.console import percent, say, table
 
 SAMPLED = 5000  # flows of each family, on which each column is tried alone
@@ -137,7 +136,7 @@ def _show(result: Row) -> None:
         if place:
             say()
         flows, packets = found["flows"], found["packets"]
-        counted = f"{flows:,} flows" + f" of {packets:,} packets" * bool(packets)
+        counted = f"{flows:,} flow{'s' * (flows > 1)}" + f" of {packets:,} packets" * bool(packets)
         say(f"{found['layout']}: {counted}, {len(found['features'])} features", "bold")
         show_files(found["files"])
         say()

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from nodes.traffic.scan import Scan
-from orchestrator.results.verdicts import Row
 from orchestrator.terminal.console import say, table
 
+Row = dict[str, Any]
 MOST_NAMES = 12
 
 
@@ -31,7 +32,7 @@ def show_files(files: Sequence[Row]) -> None:
     )
     for file in files:
         if file["damage"]:
-            say(f"{file['path']}: of the damaged rows, {file['damage']}", "yellow")
+            say(f"{file['path']}: rows were left out for {file['damage']}", "yellow")
 
 
 def show_json(result: Row) -> None:

@@ -25,6 +25,7 @@ def accuracy_alone(values: Column, attack: Column, weights: Column) -> float:
     leaning = np.where(attack, weights, -weights)
     right = 0.0
     for half in (odd, ~odd):
-        sides = np.bincount(place[~half], leaning[~half], 2 * len(edges) + 1) > 0
-        right += float(weights[half & (sides[place] == attack)].sum())
+        seen, index = np.unique(place[~half], return_inverse=True)
+        guess = np.interp(place, seen, np.bincount(index, leaning[~half])) > 0
+        right += float(weights[half & (guess == attack)].sum())
     return right

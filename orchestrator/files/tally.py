@@ -13,8 +13,8 @@ from nodes.detectors.window import threshold
 from nodes.traffic.families import family_key
 from nodes.traffic.labels import NO_LABEL
 from nodes.traffic.table import Column, Examples, Features
+from orchestrator.files.listing import Row
 from orchestrator.results.detection import evaluate
-from orchestrator.results.verdicts import Row
 
 
 class FamilyTally:

@@ -1,0 +1,66 @@
+import json
+
+import numpy as np
+import pytest
+
+from nodes.traffic import sheets
+from orchestrator.files.flows import describe_files, survey
+from orchestrator.files.predictors import accuracy_alone
+from tests.files.tables import rows, write
+from tests.runs.driving import signalbox
+from tests.traffic.test_layouts import OWN, UNSW
+
+
+def test_flows_counts_families_packets_repeats_and_damage_across_batches(tmp_path, monkeypatch):
+    monkeypatch.setattr(sheets, "BATCH_CHARACTERS", 300)
+    benign = list(rows("BENIGN", 30))
+    later = [row | {"Source Port": 1} for row in benign[:10]]
+    spoilt = [benign[0] | {"Flow Duration": "#VALUE!"}]
+    parts = benign, rows("DrDoS_LDAP", 5), later, spoilt, rows("No Label", 2)
+    result = survey([write(tmp_path / "day.csv", *parts)], None)
+    (found,) = result.pop("sets")
+    assert result == {"flows": 47, "packets": 40 * 9 + 7 * 2, "damaged_rows": 1, "repeats": 10}
+    assert (found["families"], found["unlabelled"]) == ({"Benign": 40, "LDAP": 5}, 2)
+    assert "'#VALUE!' in the column 'Flow Duration'" in found["files"][0]["damage"]
+    assert found["predictors"] is None
+
+
+def test_a_leak_is_found_across_files_that_hold_one_family_each(tmp_path):
+    write(tmp_path / "benign.csv", rows("BENIGN", 200))
+    write(tmp_path / "flood.csv", rows("LDAP", 200, second=9))
+    (found,) = survey([tmp_path], None)["sets"]
+    used = {row["column"]: row["feature"] for row in found["predictors"]}
+    assert (used["Timestamp"], used["Source Port"], used["Protocol"]) == (False, False, True)
+    assert "Flow Duration" not in used
+
+
+def test_distinct_values_predict_the_label_only_when_they_are_ordered_by_it():
+    attack, weights = np.arange(2000) >= 1800, np.ones(2000)
+    shuffled = np.random.default_rng(1).permutation(2000)
+    assert accuracy_alone(np.arange(2000), attack, weights) > 0.98
+    assert accuracy_alone(shuffled, attack, weights) == pytest.approx(0.5, abs=0.07)
+
+
+def test_each_layout_in_a_folder_is_described_by_itself(tmp_path):
+    write(tmp_path / "a.csv", rows("BENIGN", 3), without=["Label"])
+    (tmp_path / "b.csv").write_text(UNSW)
+    described = [(s["layout"], s["unlabelled"]) for s in survey([tmp_path], None)["sets"]]
+    assert described == [("CICFlowMeter 3", 3), ("UNSW-NB15", 0)]
+
+
+def test_markup_and_escapes_in_a_file_are_shown_as_text(tmp_path, capsys):
+    content = OWN.replace("Syn", "[red]Syn[/red]").replace("Zone", "\x1b[2JZone")
+    (tmp_path / "own.csv").write_text(content, encoding="utf-8")
+    describe_files([tmp_path], "Verdict", as_json=False)
+    shown = capsys.readouterr().out
+    assert "[red]Syn[/red]" in shown
+    assert "Words, read as codes: \\x1b[2JZone." in shown
+
+
+def test_the_command_prints_json_or_exits_with_2_and_one_line(tmp_path):
+    (tmp_path / "own.csv").write_text(OWN, encoding="utf-8")
+    result = json.loads(signalbox("flows", tmp_path, "--label", "Verdict", "--json").stdout)
+    assert (result["flows"], result["packets"]) == (2, 12)
+    refused = signalbox("flows", tmp_path)
+    assert (refused.returncode, refused.stdout, refused.stderr.count("\n")) == (2, "", 1)
+    assert "--label" in refused.stderr
