@@ -3,12 +3,21 @@
 from typing import Any
 
 from eth_account.signers.local import LocalAccount
+from web3.eth import Eth
 
 from contracts.deployment import Deployment
 
 # A fixed limit spares an estimate, which would execute every transaction twice. It covers a
 # ballot on 256 links among 256 members; unused gas costs nothing.
 GAS = 4_000_000
+
+
+def fees(eth: Eth) -> dict[str, Any]:
+    """Twice the price is only a cap. Paying it would drive up the next suggested price."""
+    price = eth.gas_price
+    if not price:
+        return {"gasPrice": 0}
+    return {"maxFeePerGas": 2 * price, "maxPriorityFeePerGas": min(eth.max_priority_fee, price)}
 
 
 class Sender:
@@ -31,7 +40,7 @@ class Sender:
                 "to": self.deployment.address,
                 "data": self.deployment.codec.encode(function, *arguments),
                 "gas": GAS,
-                "gasPrice": 2 * eth.gas_price,  # room for the base fee to rise before it lands
+                **fees(eth),
             }
         )
         self._nonce = None  # if sending fails, only the node knows whether the nonce was spent

@@ -136,7 +136,10 @@ class Member:
         if not models or models[-1].digest != hashlib.sha256(file).digest():
             raise Declined("this is not the model that a majority attested")
         own = self.learner.share.validation
-        lookout = Lookout(Ensemble.from_bytes(file), own.features, own.labels)
+        ensemble = Ensemble.from_bytes(file)
+        if not ensemble.vector.isfinite().all():
+            raise Declined("this model is not finite, and would call every flow benign")
+        lookout = Lookout(ensemble, own.features, own.labels)
         self._model = models[-1].round, lookout
         return lookout
 

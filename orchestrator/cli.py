@@ -31,7 +31,9 @@ ScenarioPath = Annotated[
 RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="The folder that `run` wrote.")]
 Data = Annotated[
     list[Path] | None,
-    typer.Option(help="Labelled CICFlowMeter file or folder, in place of generated traffic."),
+    typer.Option(
+        help="A file or folder of labelled flows; repeat it for more. Default: generated."
+    ),
 ]
 Out = Annotated[Path | None, typer.Option(help="A new folder. Default: runs/NAME-N.")]
 Seed = Annotated[int | None, typer.Option(help="In place of the scenario's seed.")]
@@ -66,6 +68,23 @@ def _scenario_file(
     return file if seed is None else file.set({"seed": seed})
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("signalbox"))
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def run(
     scenario: ScenarioPath,
@@ -91,11 +110,16 @@ def check(
 
     file = _scenario_file(scenario, data, seed, settings)
     resolved = vet(file)
-    if resolved.data.paths:
+    if resolved.data.paths or resolved.attackers:
+        from orchestrator.terminal.console import counted, say
         from orchestrator.traffic import prepare
 
         with file.blamed():
-            prepare(resolved)
+            traffic = prepare(resolved)
+        for source in traffic.sources:
+            damaged = counted(source.damaged_rows, "damaged row")
+            say(f"{source.path}: {counted(source.flows, 'flow')}, {damaged}.")
+        say(f"The attack families are {', '.join(traffic.held_out.classes[1:])}.")
     show_scenario(resolved)
 
 
@@ -149,9 +173,12 @@ def verdicts(
     from orchestrator.folder import RunFolder
     from orchestrator.results.chain import open_chain
     from orchestrator.results.verdicts import ballot_rows, verdict_rows
+    from orchestrator.terminal.console import say
     from orchestrator.terminal.verdicts import show_verdicts, show_window
 
     with open_chain(RunFolder.open(run)) as chain:
+        for caveat in chain.caveats:
+            say(caveat, "yellow", stderr=True)
         if window is None:
             show_verdicts(list(verdict_rows(chain, chain.windows, chain.ballots())), format)
             return
@@ -223,6 +250,33 @@ def detect(run: RunPath, files: Files, label: Label = None, as_json: AsJson = Fa
     from orchestrator.files.detect import detect
 
     detect(run, files, label, as_json)
+
+
+@app.command()
+def reproduce(
+    paper: Annotated[
+        str,
+        typer.Argument(
+            metavar="PAPER",
+            help="adaptive-ensemble, transport-ae-mlp, railway-enn, dbn-aquila-red-panda "
+            "or vanet-dataset.",
+        ),
+    ],
+    data: Annotated[list[Path], typer.Option(help="A labelled flow file or folder.")],
+    out: Out = None,
+    seed: Annotated[int, typer.Option(min=0, help="Every split and model derives from it.")] = 7,
+    label: Label = None,
+    most_per_family: Annotated[
+        int | None, typer.Option(min=10, max=10_000_000, help="Default: set for each paper.")
+    ] = None,
+    effort: Annotated[float, typer.Option(help="Multiplies training steps and searches.")] = 1,
+) -> None:
+    """Set a paper's figures beside ours, under its protocol and under a strict one."""
+    from orchestrator.papers.reproduce import reproduce
+
+    reproduce(
+        paper, data, out, seed=seed, label=label, most_per_family=most_per_family, effort=effort
+    )
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from contracts.ballots import Calendar
 from contracts.consortium import Applicant
+from contracts.sender import fees
 from nodes.keys import Keys
 from orchestrator.failures import Failure
 from orchestrator.folder import write_json
@@ -32,7 +33,7 @@ def deploy(
         transaction: Any = {"from": account.address, "data": code}
         transaction |= {
             "gas": eth.estimate_gas(transaction),
-            "gasPrice": 2 * eth.gas_price,
+            **fees(eth),
             "chainId": eth.chain_id,
             "nonce": eth.get_transaction_count(account.address, "pending"),
         }
@@ -51,6 +52,10 @@ class ExternalNode(Site):
 
     def begin_at(self, charter: Charter) -> None:
         self.setup = replace(self.setup, charter=charter)
+
+    def nudge(self) -> None:
+        """A chain that makes no empty blocks needs a transaction for its time to pass."""
+        self.member.account.send("changesEnacted")
 
 
 class ExternalLedger:
@@ -78,7 +83,9 @@ class ExternalLedger:
             self._reach(calendar.end(first + window))
             self._hosts.call("vote", calls)
             progress.advance(window + 1)
-        self._wait(lambda: bool(self._ask("all_final")), chain.grace_seconds + 2)
+        if not self._wait(lambda: bool(self._ask("all_final")), chain.grace_seconds + 1):
+            self._hosts.call("nudge", {self._setup.name: ()})
+            self._wait(lambda: bool(self._ask("all_final")), PATIENCE)
 
     def _time(self) -> int:
         """The chain's clock, not ours: a ballot that lands before its window's end reverts."""

@@ -67,6 +67,16 @@ def require_vacant(path: Path, marker: str, *, resume: bool) -> None:
         raise InputError(f"{path}: is not an empty folder. Choose another --out.")
 
 
+def _difference(one: Any, other: Any) -> str | None:
+    """Where two JSON values first differ. The order of keys counts, as that of nodes does."""
+    if json.dumps(one) == json.dumps(other):
+        return None
+    if isinstance(one, dict) and isinstance(other, dict) and list(one) == list(other):
+        places = ((key, _difference(one[key], other[key])) for key in one)
+        return next(f".{key}{place}" for key, place in places if place is not None)
+    return ""
+
+
 @contextmanager
 def claim(path: Path, marker: str, identity: dict[str, Any], *, resume: bool) -> Iterator[None]:
     """Holds the folder for one process. On resuming, `identity` must be what it was."""
@@ -84,9 +94,9 @@ def claim(path: Path, marker: str, identity: dict[str, Any], *, resume: bool) ->
             write_json(path / marker, {"format": FORMAT, **identity})
         stored = read_json(path / marker)
         for key, value in identity.items():
-            if json.dumps(stored.get(key)) != json.dumps(value):  # the order of nodes counts
+            if (place := _difference(stored.get(key), value)) is not None:
                 raise InputError(
-                    f"{path}: was started with different {key}. "
+                    f"{path}: was started with different {key}{place}. "
                     "Repeat the same command with --resume, or choose another --out."
                 )
         yield

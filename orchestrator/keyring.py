@@ -49,7 +49,10 @@ def _unlock(scenario: Scenario) -> dict[str, Keys]:
         address = Account.from_key(key).address
         with reaching(scenario, InputError):
             if web3.eth.get_balance(address) < 2 * price * GAS:
-                raise InputError(f"{path}: the account {address} cannot pay for gas. Fund it.")
+                raise InputError(
+                    f"{path}: the account {address} cannot pay for gas. Fund every keystore's "
+                    f"account with well over {2 * price * GAS / 1e18:g} ether."
+                )
         return key
 
     return {

@@ -24,4 +24,5 @@ def reaching(scenario: Scenario, kind: type[Exception]) -> Iterator[None]:
     except (requests.RequestException, Web3Exception) as error:
         reason = type(error).__name__ if isinstance(error, requests.RequestException) else error
         where = f"{url.host}:{url.port}" if url else "the chain"
-        raise kind(f"chain.rpc_url: {where} failed ({reason}). Check that node.") from error
+        mend = "Check that the node is up, and still holds the same chain."
+        raise kind(f"chain.rpc_url: {where} failed ({reason}). {mend}") from error

@@ -95,9 +95,12 @@ def _check_claims(folder: RunFolder, summary: Row, findings: Findings) -> None:
         for key, value in actual.items()
         if summary.get(key) != value
     ]
+    training = summary.get("training")
+    rounds = [model["round"] for model in actual["models"]]
+    if not isinstance(training, dict) or [training.get("model_round")] != rounds[-1:]:
+        findings.problems.append(f"{folder.summary}: names another model than the one in force.")
     if not findings.problems:
-        models, windows = len(actual["models"]), actual["windows"]["total"]
-        findings.checked.append(f"{models} model files and {windows} verdicts match the chain.")
+        findings.checked.append("The model files and the summary's verdicts match the chain.")
 
 
 class _Replay:

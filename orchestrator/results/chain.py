@@ -82,6 +82,9 @@ class RunChain:
         self.deployment = Deployment(web3, charter.contract, papers.abi, charter.first_block)
         self.windows = range(papers.scenario.timeline.windows)
         self._first = charter.first_window
+        self.caveats: list[str] = []
+        if not papers.folder.summary.exists():
+            self.caveats.append("This run has not finished, so later windows have no ballots yet.")
 
     @cached_property
     def seats(self) -> tuple[consortium.Seat, ...]:
@@ -133,4 +136,7 @@ def open_chain(folder: RunFolder) -> Iterator[RunChain]:
     copies = Counter(heads.values())
     name = max(heads, key=lambda name: (copies[heads[name]] > 1, heads[name].height))
     with closing(Store(folder.chain(name))) as store:
-        yield RunChain(papers, papers.replica(store))
+        chain = RunChain(papers, papers.replica(store))
+        if copies[heads[name]] == 1 < len(papers.scenario.nodes):
+            chain.caveats.append(f"No other replica shares {name}'s chain. Check it with `verify`.")
+        yield chain

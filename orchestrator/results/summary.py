@@ -72,6 +72,7 @@ def measure(scenario: Scenario, traffic: Traffic, model: bytes, weights: Column 
     ensemble, held_out = Ensemble.from_bytes(model), traffic.held_out
     figures = detection.evaluate(ensemble, held_out, weights)
     training = [share.training for share in traffic.shares.values()]
+    figures["finite"] = bool(ensemble.vector.isfinite().all())
     figures["overlap"] = detection.overlap(ensemble, training, held_out)
     attacks = held_out.features[held_out.labels > 0]
     slipped = [

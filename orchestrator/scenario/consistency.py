@@ -11,7 +11,7 @@ def check(scenario: Scenario) -> None:
     _check_links(scenario)
     _check_timeline(scenario)
     _check_faults(scenario)
-    _check_chain(scenario, most_validators=_check_changes(scenario))
+    _check_chain(scenario, most_validators=max(validator_counts(scenario)))
     for index, attack in enumerate(scenario.attackers):
         _require_node(scenario, attack.node, ("attackers", index, "node"))
 
@@ -87,10 +87,10 @@ def _check_faults(scenario: Scenario) -> None:
                 _require_node(scenario, name, place)
 
 
-def _check_changes(scenario: Scenario) -> int:
-    """Returns the most validators that there ever are."""
+def validator_counts(scenario: Scenario) -> list[int]:
+    """At the start and after each change. Raises Mistake at a change that cannot be made."""
     members, validators = set(scenario.founders), set(scenario.validators)
-    ever, most = set(members), len(validators)
+    ever, counts = set(members), [len(validators)]
     for index, change in sorted(enumerate(scenario.changes), key=lambda entry: entry[1].at):
         place, name = ("changes", index), change.node
         _require_node(scenario, name, place)
@@ -109,8 +109,8 @@ def _check_changes(scenario: Scenario) -> int:
             validators.discard(name)
         if not validators:
             raise Mistake(place, "this would leave no validator. Add another first.")
-        most = max(most, len(validators))
-    return most
+        counts.append(len(validators))
+    return counts
 
 
 def _check_chain(scenario: Scenario, most_validators: int) -> None:

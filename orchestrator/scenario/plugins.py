@@ -1,16 +1,16 @@
 """Builds the aggregation rule and the attackers that a scenario names, ours or the user's."""
 
 import inspect
-import pkgutil
-import sys
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
 from federation.rule import Rule
 from federation.rules import RULES
+from nodes.detectors.card import BUILT_IN, own_detectors
+from nodes.detectors.importing import import_named
+from nodes.errors import InputError
 from orchestrator.scenario.mistakes import Mistake, Place, suggest
 from orchestrator.scenario.schema import Scenario
 
@@ -42,6 +42,9 @@ def attackers(scenario: Scenario) -> "list[TrainingAttacker | LedgerAttacker]":
         kind = _find(attack.does, ATTACKERS, (TrainingAttacker, LedgerAttacker), (*place, "does"))
         if issubclass(kind, TrainingAttacker) and attack.node not in scenario.founders:
             raise Mistake(place, f"{attack.node} does not train. Choose a founding member.")
+        if issubclass(kind, TrainingAttacker) and attack.start > scenario.training.rounds:
+            problem = f"for {attack.does} this is a round, and training ends at round"
+            raise Mistake((*place, "start"), f"{problem} {scenario.training.rounds}. Lower it.")
         if issubclass(kind, LedgerAttacker) and kind.needs_replica and scenario.chain.rpc_url:
             raise Mistake(place, f"{attack.does} acts on the built-in chain. Remove chain.rpc_url.")
         built.append(_build(kind, attack.parameters, place))
@@ -54,19 +57,33 @@ def attacks_training(attacker: object) -> bool:
     return isinstance(attacker, TrainingAttacker)
 
 
-def _find(name: str, known: Mapping[str, Any], bases: tuple[type, ...], place: Place) -> Any:
+def require_detectors(scenario: Scenario) -> None:
+    for index, name in enumerate(scenario.training.detectors):
+        place = ("training", "detectors", index)
+        _require_known(name, BUILT_IN, place)
+        if own_detectors([name]):
+            from nodes.detectors.own import try_out  # loads torch
+
+            try:
+                try_out(name)
+            except InputError as error:
+                raise Mistake(place, str(error)) from error
+
+
+def _require_known(name: str, known: Collection[str], place: Place) -> None:
     if ":" not in name and name.lower() not in known:
         mend = f"{suggest(name, known)} Your own is named as module:Class."
         raise Mistake(place, f"{name!r} is not known. {mend}")
+
+
+def _find(name: str, known: Mapping[str, Any], bases: tuple[type, ...], place: Place) -> Any:
+    _require_known(name, known, place)
     found = known.get(name.lower(), name)
     if isinstance(found, str):
-        if str(Path.cwd()) not in sys.path:  # as under `python -m`
-            sys.path.append(str(Path.cwd()))
         try:
-            found = pkgutil.resolve_name(found)
-        except Exception as error:
-            mend = "Its module must be in this folder or on PYTHONPATH."
-            raise Mistake(place, f"cannot load {name} ({error!r}). {mend}") from error
+            found = import_named(found)
+        except ValueError as error:
+            raise Mistake(place, str(error)) from error
     if not isinstance(found, type) or not issubclass(found, bases):
         wanted = " or ".join(f"{base.__module__}.{base.__name__}" for base in bases)
         raise Mistake(place, f"{name} must be a subclass of {wanted}.")

@@ -38,7 +38,7 @@ Role = Literal[
     "local_authority", "regional_authority", "state_authority", "maintenance_team", "supplier"
 ]
 Shape = Literal["steady", "ramp", "pulse", "low_and_slow", "spread"]
-Detector = Annotated[Literal["gru", "cnn", "lstm", "dnn", "svm"], AnyCase]
+Detector = Annotated[str, BeforeValidator(lambda v: v if ":" in str(v) else _word(v))]
 
 
 class Section(BaseModel):

@@ -14,6 +14,7 @@ def vet(file: ScenarioFile) -> Scenario:
     with file.blamed():
         if not scenario.data.paths:
             require_families(scenario, GENERATED)
+        plugins.require_detectors(scenario)
         plugins.rule(scenario)
         plugins.attackers(scenario)
     return scenario

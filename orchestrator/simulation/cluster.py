@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import signal
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -23,6 +24,7 @@ os.environ.update(
     RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO="0",
     RAY_task_events_report_interval_ms="0",
     RAY_enable_metrics_collection="0",
+    RAY_worker_niceness="0",  # at Ray's 15, any other busy program starves the nodes
 )
 
 import ray
@@ -42,6 +44,7 @@ def without_side_processes() -> AbstractContextManager[Any]:
 
 @contextmanager
 def cluster(workers: int) -> Iterator[None]:
+    on_terminate = signal.getsignal(signal.SIGTERM)
     # Ray's socket paths lie under this folder and may not exceed about 100 bytes.
     short = None if len(tempfile.gettempdir()) < 24 else "/tmp"
     with tempfile.TemporaryDirectory(prefix="sbx", dir=short, ignore_cleanup_errors=True) as temp:
@@ -57,6 +60,7 @@ def cluster(workers: int) -> Iterator[None]:
                     logging_level=logging.CRITICAL,
                     _temp_dir=temp,
                 )
+            signal.signal(signal.SIGTERM, on_terminate)  # Ray's own prints a stack trace
             yield
         finally:
             ray.shutdown()

@@ -55,7 +55,7 @@ def sweep(
     )
     say()
     traffic = "real" if file.set(points[0]).resolve().data.paths else "generated"
-    say(f"Means over seeds, with 95% intervals, on {traffic} traffic.")
+    say(f"{'Means with 95% intervals' if seeds > 1 else 'One seed'}, on {traffic} traffic.")
     say(f"Each run is in {folder / 'runs.csv'}, and all means are in {folder / 'means.csv'}.")
 
 

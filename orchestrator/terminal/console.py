@@ -36,6 +36,10 @@ def percent(share: float | None, digits: int = 2) -> str:
     return "" if share is None else f"{share:.{digits}%}"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number > 1)}" if number else f"no {noun}"
+
+
 def words(value: Any) -> str:
     if isinstance(value, list):
         return " ".join(map(str, value))

@@ -6,7 +6,7 @@ from orchestrator.results.conduct import attempts, refusals
 from orchestrator.results.verdicts import Row, spans
 from orchestrator.scenario.schema import Scenario
 from orchestrator.studies.figures import COMMON
-from orchestrator.terminal.console import percent, say, table
+from orchestrator.terminal.console import counted, percent, say, table
 from orchestrator.terminal.verdicts import span_label, verdict_label
 
 MOST_SPANS = 40
@@ -62,6 +62,8 @@ def _timeline(scenario: Scenario, summary: Row) -> None:
     for flood in summary["floods"]:
         seconds = flood["seconds_to_verdict"]
         verdict = "no attack verdict" if seconds is None else f"attack verdict after {seconds} s"
+        if seconds is None and all(len(scenario.ends(link)) == 1 for link in flood["links"]):
+            verdict += " (nor can there be one, with one member end)"
         say(
             f"{flood['family']} on {_where(scenario, flood['links'])}: {verdict}, "
             f"{flood['confirmed']} of {flood['windows']} windows confirmed."
@@ -101,11 +103,13 @@ def _detection(scenario: Scenario, summary: Row) -> None:
     )
     say(f"Recall: {', '.join(recalls)}.")
     say(f"{percent(detection['overlap'])} of these flows have a twin in training.")
+    if not detection["finite"]:
+        say("The model's weights are not finite, so no member watched with it.", "yellow")
     if "backdoor_success" in detection:
         say(f"The backdoor works on {percent(detection['backdoor_success'])} of triggered flows.")
     for source in summary["data"]:
         if source["damaged_rows"]:
-            say(f"{source['path']}: left out {source['damaged_rows']:,} damaged rows.")
+            say(f"{source['path']}: left out {counted(source['damaged_rows'], 'damaged row')}.")
 
 
 def _conduct(scenario: Scenario, summary: Row) -> None:
@@ -134,7 +138,7 @@ def _ledger(scenario: Scenario, summary: Row) -> None:
         who = f"All {len(names)} replicas end" if len(heads) == 1 else f"{', '.join(names)} ended"
         say(f"{who} at block {height}, {head}.")
     if chain["round_changes"]:
-        say(f"{chain['round_changes']} proposers' turns timed out.")
+        say(f"Consensus needed {counted(chain['round_changes'], 'round change')}.")
     for halt in chain["halts"]:
         until = "and never resumed" if halt["seconds"] is None else f"for {halt['seconds']} s"
         say(

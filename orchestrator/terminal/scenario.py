@@ -1,40 +1,47 @@
 """What `check` says about a sound scenario."""
 
 from nodes.ledger.timing import faults_survived, quorum, worst_wait_ms
+from orchestrator.scenario.consistency import validator_counts
 from orchestrator.scenario.schema import Scenario
-from orchestrator.terminal.console import say
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number or 'no'} {noun}{'s' * (number > 1)}"
+from orchestrator.terminal.console import counted, say
 
 
 def show_scenario(scenario: Scenario) -> None:
-    timeline, chain, validators = scenario.timeline, scenario.chain, len(scenario.validators)
-    floods = [flood for flood in timeline.floods if flood.start < timeline.windows]
+    timeline = scenario.timeline
+    starts = {
+        "flood": [flood.start for flood in timeline.floods],
+        "fault": [fault.start for fault in scenario.faults],
+        "change": [change.at for change in scenario.changes],
+    }
     parts = (
-        _count(len(scenario.founders), "member"),
-        _count(len(scenario.links), "link"),
-        _count(timeline.windows, "window"),
-        _count(len(floods), "flood"),
-        _count(len(scenario.faults), "fault"),
-        _count(len(scenario.attackers), "attacker"),
+        counted(len(scenario.founders), "member"),
+        counted(len(scenario.links), "link"),
+        counted(timeline.windows, "window"),
+        *(counted(len(windows), noun) for noun, windows in starts.items() if windows),
+        counted(len(scenario.attackers), "attacker"),
     )
     say(f"The scenario is sound: {', '.join(parts)}.")
-    if beyond := len(timeline.floods) - len(floods):
-        say(f"Left out: {_count(beyond, 'flood')} that would start after the last window.")
-    if chain.rpc_url:
-        say("The chain is external, so its own validators decide how many faults it survives.")
-    else:
-        say(
-            f"With {_count(validators, 'validator')} and a quorum of {quorum(validators)}, the "
-            f"chain survives {_count(faults_survived(validators), 'Byzantine validator')}, "
-            f"or {_count(validators - quorum(validators), 'crashed validator')}."
-        )
-        wait = worst_wait_ms(chain.round_timeout_ms, validators) / 1000
-        say(
-            f"Faulty proposers can delay a ballot by {wait:g} s; "
-            f"the grace is {chain.grace_seconds} s."
-        )
+    for noun, windows in starts.items():
+        if beyond := sum(start >= timeline.windows for start in windows):
+            say(f"{counted(beyond, noun)} would start after the last window, and never will.")
+    _show_chain(scenario)
     if lone := [link for link in scenario.links if len(scenario.ends(link)) == 1]:
         say(f"A flood on {', '.join(lone)} alone reaches `suspected` at most: one end is outside.")
+    if (turned := len(scenario.nodes) - len(scenario.honest)) > 1:
+        say(f"{turned} nodes attack. The verdicts are safe against one.")
+
+
+def _show_chain(scenario: Scenario) -> None:
+    chain, counts = scenario.chain, validator_counts(scenario)
+    if chain.rpc_url:
+        say("The chain is external, so its own validators decide how many faults it survives.")
+        say("Its node, the keystores and their funds are checked when the run starts.")
+        return
+    for count in dict.fromkeys(counts):
+        say(
+            f"With {counted(count, 'validator')} and a quorum of {quorum(count)}, the "
+            f"chain survives {counted(faults_survived(count), 'Byzantine validator')}, "
+            f"or {counted(count - quorum(count), 'crashed validator')}."
+        )
+    wait = worst_wait_ms(chain.round_timeout_ms, max(counts)) / 1000
+    say(f"Faulty proposers can delay a ballot by {wait:g} s; the grace is {chain.grace_seconds} s.")

@@ -42,6 +42,8 @@ def show_verdicts(rows: Sequence[Row], format: str) -> None:
             ),
             [(span_label(s), verdict_label(s), *(s[key] for key in keys)) for s in spans(rows)],
         )
+        if not all(row["final"] for row in rows):
+            say("The chain ends before the open windows close, so ballots may be missing.")
 
 
 def show_window(verdict: Row, ballots: Sequence[Row], format: str) -> None:

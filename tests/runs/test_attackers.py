@@ -5,7 +5,16 @@ import pytest
 
 from orchestrator.results.conduct import attempts, refusals
 from orchestrator.studies.worker import Worker
-from tests.runs.driving import ROOT, SHORT, by_window, heads, scenario_of, signalbox, summary_of
+from tests.runs.driving import (
+    ROOT,
+    SHORT,
+    by_window,
+    heads,
+    scenario_of,
+    signalbox,
+    simulate,
+    summary_of,
+)
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +74,12 @@ def test_a_liar_is_named_from_its_start_on_and_the_dispute_goes_against_the_link
 def test_both_ends_of_a_link_in_league_do_hide_its_flood(attacked):
     summary = attacked(*({"node": node, "does": "hide_attacks"} for node in ("MT", "SP")))
     assert summary["windows"]["hidden_with_two_ends"] == 3
+
+
+def test_a_model_that_is_not_finite_leaves_windows_undecided_and_never_clear(tmp_path):
+    attackers = [{"node": "MT", "does": "send_garbage"}]
+    summary = simulate(tmp_path, SHORT | {"training.aggregation": "fedavg", "attackers": attackers})
+    assert not summary["detection"]["finite"] and summary["windows"]["undecided"] == 14
 
 
 def test_reused_training_gives_the_same_chain_as_a_whole_run(attacked, short_run):

@@ -71,6 +71,9 @@ def test_the_same_contract_decides_on_anvil_with_keys_from_keystores(anvil, acco
         "clear",
     ]
     assert web3.eth.get_transaction_count(accounts["B-ballot"].address) == 4
+    blocks = map(web3.eth.get_block, range(1, web3.eth.block_number + 1))
+    receipts = [web3.eth.get_transaction_receipt(t) for b in blocks for t in b.transactions]
+    assert max(receipt.effectiveGasPrice for receipt in receipts) <= receipts[0].effectiveGasPrice
     window = json.loads(signalbox("verdicts", out, "--window", 1, "--format", "json").stdout)
     assert [ballot["vote"] for ballot in window["ballots"]] == ["attack"] * 3
     assert signalbox("verify", out).returncode == 0

@@ -86,7 +86,7 @@ def test_a_run_is_never_overwritten_nor_resumed_with_other_settings(copied_run):
     same = "run", "five_node", *options(SHORT), "--out", copied_run
     again, other = signalbox(*same), signalbox(*same, "--seed", 8, "--resume")
     assert again.returncode == 2 and "already holds a run" in again.stderr
-    assert other.returncode == 2 and "different settings" in other.stderr
+    assert other.returncode == 2 and "different settings.seed" in other.stderr
     with FileLock(copied_run / ".lock"):
         assert "another process" in signalbox(*same, "--resume").stderr
     finished = signalbox(*same, "--resume")

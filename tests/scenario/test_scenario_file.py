@@ -58,6 +58,7 @@ def test_each_shipped_scenario_is_sound_and_survives_being_stored(load, path):
         ("attackers: [{node: MT, does: flip_label}]", "Did you mean flip_labels"),
         ("attackers: [{node: MT, does: sybil, strenght: 2}]", "Did you mean strength"),
         ("attackers: [{node: MT, does: sybil, strength: 0}]", "greater than or equal to 1"),
+        ("attackers: [{node: MT, does: ipm, start: 31}]", "this is a round"),
         ("attackers: [{node: MT, does: 'pathlib:Path'}]", "must be a subclass"),
         ("training: {aggregation: 'nowhere:Rule'}", "cannot load nowhere:Rule"),
         ("nodes: {A: , B: , C: }\ntraining: {aggregation: multi_krum}", "training.aggregation"),
