@@ -23,7 +23,7 @@ MOST_SPANS = 20
 
 def detect(run: Path, files: Sequence[Path], label: str | None, as_json: bool) -> None:
     model = attested_model(RunFolder.open(run))
-    if not model.scenario.data.paths:
+    if model.ensemble.card.feature_set == "portable":
         raise InputError(
             f"{run}: its model was trained on generated traffic, whose features a flow file does "
             "not have. Train one on labelled files with `run --data`."

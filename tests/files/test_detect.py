@@ -123,6 +123,12 @@ def test_a_model_file_that_the_chain_did_not_attest_is_refused(run, model, tmp_p
         attested_model(folder)
 
 
+def test_a_run_on_generated_traffic_cannot_score_a_file(tmp_path):
+    simulate(tmp_path / "run", BRIEF | {"data.episodes": 150})
+    with pytest.raises(InputError, match="trained on generated traffic"):
+        detect(tmp_path / "run", [write(tmp_path / "day.csv", *day())], None, as_json=False)
+
+
 def test_a_run_on_an_own_table_scores_the_next_one_with_or_without_its_label(tmp_path):
     run = trained(tmp_path, OWN_HEADERS, OWN_HEADERS["Label"])
     model = attested_model(RunFolder.open(run))
