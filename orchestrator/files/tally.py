@@ -62,6 +62,7 @@ class FamilyTally:
             "flows": dict(zip(classes, confusions[0].sum(1).tolist(), strict=True)),
             "unseen": unseen,
             "detectors": dict(zip(detectors, alone, strict=True)),
+            "finite": bool(self._ensemble.vector.isfinite().all()),
             "overlap": None,  # a run's folder holds no training flows
         }
 
