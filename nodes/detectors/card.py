@@ -1,8 +1,20 @@
 """Everything about a model except its numbers."""
 
+from collections.abc import Collection
+
 from msgspec import Struct
 
-DETECTORS = ("svm", "dnn", "cnn", "gru", "lstm")  # cheapest first
+DETECTORS = ("svm", "dnn", "cnn", "gru", "lstm")  # the default ones, cheapest first
+BUILT_IN = (*DETECTORS, "ae_mlp", "enn", "dbn")
+
+
+def own_detectors(names: Collection[str]) -> list[str]:
+    """Those that a user wrote, and names as module:Class."""
+    return sorted({name for name in names if ":" in name})
+
+
+def in_order(names: Collection[str]) -> tuple[str, ...]:
+    return (*(name for name in BUILT_IN if name in names), *own_detectors(names))
 
 
 class Thresholds(Struct, frozen=True):

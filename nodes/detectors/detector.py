@@ -8,6 +8,10 @@ class Detector(nn.Module):
     def loss(self, scores: Tensor, labels: Tensor) -> Tensor:
         return functional.cross_entropy(scores, labels)
 
+    def objective(self, flows: Tensor, labels: Tensor) -> Tensor:
+        """What a training step lowers."""
+        return self.loss(self(flows), labels)
+
     def margin(self, scores: Tensor) -> Tensor:
         """Above zero where this detector votes attack: all families together outweigh benign."""
         return scores[:, 1:].logsumexp(1) - scores[:, 0]

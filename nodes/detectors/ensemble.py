@@ -1,6 +1,7 @@
 """The detectors together: one vector of weights, a hard vote on attack, a soft vote on family."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import msgspec
@@ -10,22 +11,31 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from nodes.detectors.card import DETECTORS, Card
+from nodes.detectors import own
+from nodes.detectors.ae_mlp import AeMlp
+from nodes.detectors.card import BUILT_IN, Card, in_order, own_detectors
 from nodes.detectors.cnn import Cnn
+from nodes.detectors.dbn import Dbn
 from nodes.detectors.detector import Detector
 from nodes.detectors.dnn import Dnn
+from nodes.detectors.enn import Enn
 from nodes.detectors.recurrent import Gru, Lstm
 from nodes.detectors.scaling import Array, scale
 from nodes.detectors.svm import Svm
+from nodes.errors import InputError
 from nodes.randomness import derive
 
 KINDS: dict[str, Callable[[int, int], Detector]] = dict(
-    zip(DETECTORS, (Svm, Dnn, Cnn, Gru, Lstm), strict=True)
+    zip(BUILT_IN, (Svm, Dnn, Cnn, Gru, Lstm, AeMlp, Enn, Dbn), strict=True)
 )
 BATCH = 2048
 
 # Results depend on how sums are split among threads, and nodes share the machine's cores.
 torch.set_num_threads(1)
+
+
+def _kind(name: str) -> Callable[[int, int], Detector]:
+    return KINDS.get(name) or partial(own.build, name)
 
 
 class Ensemble:
@@ -35,11 +45,11 @@ class Ensemble:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(int.from_bytes(derive(seed, "weights")[:7]))
             self.detectors = {
-                name: KINDS[name](len(card.features), len(card.classes))
-                for name in DETECTORS
-                if name in card.detectors
+                name: _kind(name)(len(card.features), len(card.classes))
+                for name in in_order(card.detectors)
             }
-        self._all = nn.ModuleDict(self.detectors)
+        # torch keeps the dot for itself, and an import path may hold some.
+        self._all = nn.ModuleDict({n.replace(".", "/"): d for n, d in self.detectors.items()})
         # From here on the parameters are views of this one vector.
         self.vector = nn.utils.parameters_to_vector(self._all.parameters()).detach()
         nn.utils.vector_to_parameters(self.vector, self._all.parameters())
@@ -89,6 +99,14 @@ class Ensemble:
         tensors = safetensors.numpy.load(file)
         header: Any = msgspec.json.decode(file[8 : 8 + int.from_bytes(file[:8], "little")])
         about: Any = msgspec.json.decode(header["__metadata__"]["signalbox"])
-        ensemble = cls(msgspec.convert(about["card"], Card))
-        weights = [tensors[name].ravel() for name, _ in ensemble._all.named_parameters()]
+        card = msgspec.convert(about["card"], Card)
+        for name in own_detectors(card.detectors):
+            own.require_permission(name)
+        ensemble = cls(card)
+        shapes = {name: tuple(p.shape) for name, p in ensemble._all.named_parameters()}
+        if any(name not in tensors or tensors[name].shape != shapes[name] for name in shapes):
+            raise InputError(
+                "the model's weights do not fit its detectors. Use the code that trained it."
+            )
+        weights = [tensors[name].ravel() for name in shapes]
         return ensemble.load(np.concatenate(weights), tensors["scaling"])

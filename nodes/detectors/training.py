@@ -33,7 +33,7 @@ def descend(
     ):
         parameters, start = list(detector.parameters()), weights.clone()
         for batch, truth in zip(flows, labels, strict=True):
-            gradients = torch.autograd.grad(detector.loss(detector(batch), truth), parameters)
+            gradients = torch.autograd.grad(detector.objective(batch, truth), parameters)
             gradient = torch.cat([part.flatten() for part in gradients])
             if proximal:
                 gradient += proximal * (weights - start)

@@ -1,0 +1,83 @@
+"""Six classifiers from scikit-learn, on features ranked three ways."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from nodes.traffic.table import Column, Examples
+from orchestrator.papers import fitting, ranking, rows
+from orchestrator.papers.balancing import balanced
+from orchestrator.papers.paper import ACCURACY, Answers, Paper, Task
+from orchestrator.papers.protocols import Protocol, Trial
+
+CUTOFF, TREES, EPOCHS = 0.2, 100, 50
+FOREST = "random forest"
+TABLE_15 = {FOREST: 0.997534, "decision tree": 0.997189, "kNN": 0.997337}
+TABLE_15 |= {"naive Bayes": 0.995266, "SVM": 0.973667, "MLP": 0.996795}
+
+
+def tasks(examples: Examples) -> list[Task]:
+    published = {(method, ACCURACY): figure for method, figure in TABLE_15.items()}
+    return [Task("detection", rows.attack_or_benign(examples), published)]
+
+
+def _classifiers(trial: Trial) -> dict[str, Any]:
+    seed, hidden = trial.seed, (len(trial.training.names) + 2) // 2
+    return {
+        FOREST: RandomForestClassifier(trial.budget(TREES), random_state=seed),
+        "decision tree": DecisionTreeClassifier(
+            criterion="entropy", min_samples_leaf=2, random_state=seed
+        ),
+        "kNN": KNeighborsClassifier(1),
+        "naive Bayes": GaussianNB(),
+        "SVM": SVC(),
+        "MLP": MLPClassifier(
+            (hidden,), learning_rate_init=0.01, max_iter=trial.budget(EPOCHS), random_state=seed
+        ),
+    }
+
+
+def _important(examples: Examples, scores: Column) -> tuple[str, ...]:
+    return ranking.best(examples, scores, max(1, int((scores >= CUTOFF).sum())))
+
+
+def _scored(name: str, trial: Trial) -> Column:
+    even, classifier = balanced(trial.known, trial.seed), _classifiers(trial)[name]
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        classifier.fit(even.features, even.labels)
+    if isinstance(classifier, SVC):
+        return np.asarray(expit(np.outer(classifier.decision_function(trial.unseen), [-1, 1])))
+    return np.asarray(classifier.predict_proba(trial.unseen))
+
+
+def answer(trial: Trial) -> Answers:
+    trial = fitting.scaled(trial)
+    known = trial.known
+    chosen = _important(known, ranking.by_correlation(known))
+    scored = {name: _scored(name, trial.with_columns(chosen)) for name in TABLE_15}
+    for name, scores in (
+        ("information gain", ranking.by_information_gain(known)),
+        ("gain ratio", ranking.by_gain_ratio(known)),
+    ):
+        narrow = trial.with_columns(_important(known, scores))
+        scored[f"{FOREST}, by {name}"] = _scored(FOREST, narrow)
+    return Answers(scored, chosen)
+
+
+PAPER = Paper(
+    "The VANET distributed denial of service dataset (VDDD)",
+    Protocol(leaks=(), held_out=None, balances_first=True),
+    tasks,
+    answer,
+    most_per_family=2000,
+    caveat="The published figures are for the paper's own simulated traffic, not for these flows.",
+)
