@@ -13,7 +13,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 COMMAND = [sys.executable, "-m", "orchestrator"]
-SHORTER = ["--set", "training.rounds=20", "--set", "timeline.windows=40"]
+SHORTER = ["--set", "training.rounds=12", "--set", "timeline.windows=30"]
 
 
 def stored_blocks(out: Path) -> set[tuple[str, bytes]]:

@@ -14,7 +14,7 @@ from nodes.traffic.families import family_key
 from nodes.traffic.labels import NO_LABEL
 from nodes.traffic.table import Column, Examples, Features
 from orchestrator.files.listing import Row
-from orchestrator.results.detection import evaluate
+from orchestrator.results.detection import confusion_figures, evaluate
 
 
 class FamilyTally:
@@ -57,7 +57,7 @@ class FamilyTally:
         confusions = np.zeros((1 + len(detectors), len(classes), len(classes)), np.int64)
         for name, taken in found.items():
             confusions[:, keys.index(family_key(name)), : len(self._classes)] = taken
-        together, *alone = (_figures(confusion, classes) for confusion in confusions)
+        together, *alone = (confusion_figures(confusion, classes) for confusion in confusions)
         return together | {
             "flows": dict(zip(classes, confusions[0].sum(1).tolist(), strict=True)),
             "unseen": unseen,
@@ -74,19 +74,6 @@ class FamilyTally:
         )
         figures = evaluate(self._ensemble, flows)
         return np.array([row["confusion"][0] for row in (figures, *figures["detectors"].values())])
-
-
-def _figures(confusion: Column, classes: Sequence[str]) -> Row:
-    flows, alarms = confusion.sum(1), confusion[:, 1:].sum(1)
-    present = np.flatnonzero(flows).tolist()
-    f1 = 2 * confusion.diagonal()[present] / (flows + confusion.sum(0))[present]
-    return {
-        "accuracy": float((confusion[0, 0] + alarms[1:].sum()) / flows.sum()),
-        "false_positive_rate": float(alarms[0] / flows[0]) if flows[0] else None,
-        "recall": {classes[n]: float(alarms[n] / flows[n]) for n in present if n},
-        "macro_f1": float(f1.mean()),
-        "confusion": confusion.tolist(),
-    }
 
 
 class WindowTally:

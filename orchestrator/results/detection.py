@@ -13,17 +13,18 @@ from orchestrator.results.verdicts import Row
 def figures(truth: Column, flagged: Column, families: Column, classes: Sequence[str]) -> Row:
     """`families` names the family of each flow, should it be flagged."""
     size = len(classes)
-    confusion = np.bincount(truth * size + flagged * families, minlength=size**2).reshape(
-        size, size
-    )
-    flows = confusion.sum(1)
+    cells = np.bincount(truth * size + flagged * families, minlength=size**2)
+    return confusion_figures(cells.reshape(size, size), classes)
+
+
+def confusion_figures(confusion: Column, classes: Sequence[str]) -> Row:
+    flows, alarms = confusion.sum(1), confusion[:, 1:].sum(1)
     present = np.flatnonzero(flows).tolist()
     f1 = 2 * confusion.diagonal()[present] / (flows + confusion.sum(0))[present]
-    alarms = confusion[:, 1:].sum(1) / np.maximum(flows, 1)
     return {
-        "accuracy": float((flagged == (truth > 0)).mean()),
-        "false_positive_rate": float(alarms[0]),
-        "recall": {classes[label]: float(alarms[label]) for label in present if label},
+        "accuracy": float((confusion[0, 0] + alarms[1:].sum()) / flows.sum()),
+        "false_positive_rate": float(alarms[0] / flows[0]) if flows[0] else None,
+        "recall": {classes[n]: float(alarms[n] / flows[n]) for n in present if n},
         "macro_f1": float(f1.mean()),
         "confusion": confusion.tolist(),
     }
