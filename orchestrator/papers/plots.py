@@ -57,6 +57,7 @@ def _latent(axes: Axes, outcome: Outcome) -> None:
     points = PCA(2, svd_solver="full").fit_transform(outcome.answers[0].latent)
     for label, name in enumerate(outcome.classes):
         own = points[outcome.truths[0] == label]
-        axes.scatter(*own[:: len(own) // MOST_POINTS + 1].T, s=6, alpha=0.5, label=name)
+        across, up = own[:: len(own) // MOST_POINTS + 1].T
+        axes.scatter(across, up, s=6, alpha=0.5, label=name)
     axes.set(xlabel="first component (held-out flows, first trial)", ylabel="second component")
     axes.legend(markerscale=3)
