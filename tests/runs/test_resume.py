@@ -57,7 +57,7 @@ def test_twenty_deaths_in_a_row_lose_no_block_and_no_ballot(tmp_path):
 
 def test_a_run_killed_while_it_watches_resumes_and_verifies(tmp_path):
     out = tmp_path / "run"
-    found = kill_and_resume(out, options(SHORT), lambda: len(stored_blocks(out)) > 30)
+    (found,) = kill_and_resume(out, options(SHORT), [(300, 31)])
     assert 30 < found < len(stored_blocks(out))
 
 
