@@ -8,7 +8,7 @@ run: .venv/installed
 	$(BIN)/python -m orchestrator run scenarios/five_node.yaml
 
 test: .venv/installed
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .
