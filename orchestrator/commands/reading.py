@@ -1,0 +1,87 @@
+"""The commands that read a finished run."""
+
+import re
+from typing import Annotated
+
+import typer
+
+from nodes.errors import InputError
+from orchestrator.commands.options import (
+    Format,
+    RunPath,
+)
+
+app = typer.Typer()
+
+
+@app.command()
+def verdicts(
+    run: RunPath,
+    window: Annotated[int | None, typer.Option(help="Show this window's ballots.")] = None,
+    format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.table,
+) -> None:
+    """Read verdicts and ballots from a run's chain."""
+    from orchestrator.folder import RunFolder
+    from orchestrator.results.chain import open_chain
+    from orchestrator.results.verdicts import ballot_rows, verdict_rows
+    from orchestrator.terminal.console import say
+    from orchestrator.terminal.verdicts import show_verdicts, show_window
+
+    with open_chain(RunFolder.open(run)) as chain:
+        for caveat in chain.caveats:
+            say(caveat, "yellow", stderr=True)
+        if window is None:
+            show_verdicts(list(verdict_rows(chain, chain.windows, chain.ballots())), format)
+            return
+        if window not in chain.windows:
+            raise InputError(f"--window {window}: this run has windows 0 to {chain.windows[-1]}.")
+        ballots = list(chain.ballots(window))
+        (verdict,) = verdict_rows(chain, range(window, window + 1), ballots)
+        show_window(verdict, list(ballot_rows(chain, ballots)), format)
+
+
+@app.command()
+def verify(
+    run: RunPath,
+    expect_head: Annotated[
+        str | None, typer.Option(metavar="HASH", help="A head hash that you trust.")
+    ] = None,
+) -> None:
+    """Re-execute a run's blocks, and check its replicas, models and summary."""
+    from orchestrator import verify as verifier
+    from orchestrator.folder import RunFolder
+    from orchestrator.terminal.console import say
+
+    if expect_head is not None:
+        expect_head = "0x" + expect_head.strip().lower().removeprefix("0x")
+        if not re.fullmatch("0x[0-9a-f]{64}", expect_head):
+            raise InputError("--expect-head: give all 64 hex digits of the head hash.")
+    findings = verifier.verify(RunFolder.open(run), expect_head)
+    for line in findings.checked:
+        say(line)
+    for line in findings.problems:
+        say(line, "red")
+    say("The run does not verify." if findings.problems else "The run verifies.", "bold")
+    raise typer.Exit(bool(findings.problems))
+
+
+@app.command()
+def serve(
+    run: RunPath,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8545,
+) -> None:
+    """Offer a run's chain as read-only Ethereum JSON-RPC on loopback."""
+    from orchestrator.folder import RunFolder
+    from orchestrator.results.chain import open_chain
+    from orchestrator.serve import Server
+    from orchestrator.terminal.console import say
+
+    folder = RunFolder.open(run)
+    with open_chain(folder) as chain:
+        if chain.replica is None:
+            raise InputError(f"{run}: this run is on an external chain. Ask its chain.rpc_url.")
+        about = f"The contract is {chain.deployment.address}; its ABI is in {folder.abi}."
+        with Server(chain.replica, port, f"POST Ethereum JSON-RPC here. {about}\n") as server:
+            say(f"Read-only JSON-RPC on {server.url} (Ctrl-C ends it)")
+            say(about)
+            server.serve_forever()
