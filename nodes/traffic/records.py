@@ -1,6 +1,7 @@
 """Flow records as a source gives them, before the two directions of a flow are paired."""
 
-from collections.abc import Mapping
+import ipaddress
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -29,6 +30,7 @@ COLUMNS: Mapping[str, np.dtype[np.generic]] = {
     "reply_flags": np.dtype(np.uint8),
     "sampling": np.dtype(np.uint32),  # one packet in this many was observed
     "interface": np.dtype(np.uint32),  # where the exporter received it; 0 if unknown
+    "exporter": ADDRESS,  # who sent the flow export; zeros from any other source
 }
 
 
@@ -39,3 +41,24 @@ def records(size: int, **columns: Column) -> Records:
     for name, column in columns.items():
         table[name][:] = column
     return table
+
+
+def rows_of(table: Records, rows: Column | slice) -> Records:
+    return {name: column[rows] for name, column in table.items()}
+
+
+def joined(tables: Sequence[Records]) -> Records:
+    if len(tables) == 1:
+        return tables[0]
+    return {name: np.concatenate([t[name] for t in (records(0), *tables)]) for name in COLUMNS}
+
+
+def address(text: str | bytes) -> tuple[int, int]:
+    """From its text, or its 4 or 16 bytes. Raises ValueError for anything else."""
+    parsed = ipaddress.ip_address(text)
+    return divmod(int(parsed) | (IPV4 if parsed.version == 4 else 0), 2**64)
+
+
+def address_text(halves: Sequence[int] | Column) -> str:
+    parsed = ipaddress.IPv6Address(int(halves[0]) << 64 | int(halves[1]))
+    return str(parsed.ipv4_mapped or parsed)

@@ -31,12 +31,18 @@ DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
     ".xz": lzma.open,
     ".zst": lambda path: pa.input_stream(path, compression="zstd"),
 }
+_SIGNATURES = {
+    b"\x1f\x8b": ".gz",
+    b"\xfd7zXZ": ".xz",
+    b"\x28\xb5\x2f\xfd": ".zst",
+    **{b"BZh%d1AY" % level: ".bz2" for level in range(1, 10)},
+}
 HEADER_WITHIN = 100  # lines
 LONGEST_LINE = 2**16  # characters
 BATCH_CHARACTERS = 2**22
 BATCH_ROWS = 2**14
 
-_READ_ERRORS = (
+READ_ERRORS = (
     OSError,
     EOFError,
     pa.ArrowException,
@@ -80,15 +86,13 @@ def _files(path: Path) -> list[Path]:
 
 def sheets(path: Path, likeness: Likeness) -> list[Sheet]:
     suffix = path.suffix.lower()
-    with _blamed(str(path)):
+    with blamed(str(path)):
         if path.stat().st_size == 0:
             raise InputError(f"{path}: the file is empty. Give a file with flows.")
         if suffix in PARQUET:
             return [_parquet(str(path), lambda: path.open("rb"))]
-        if suffix in DECOMPRESSORS:
-            return [_text(str(path), partial(DECOMPRESSORS[suffix], path), likeness)]
         if suffix != ".zip":
-            return [_text(str(path), lambda: path.open("rb"), likeness)]
+            return [text_sheet(str(path), unpacked(path), likeness)]
         with zipfile.ZipFile(path) as archive:
             names = [n for n in sorted(archive.namelist()) if _is_table(Path(n), PARQUET)]
         if not names:
@@ -96,9 +100,24 @@ def sheets(path: Path, likeness: Likeness) -> list[Sheet]:
         return [
             _parquet(f"{path}:{name}", partial(_member, path, name))
             if name.lower().endswith(PARQUET)
-            else _text(f"{path}:{name}", partial(_member, path, name), likeness)
+            else text_sheet(f"{path}:{name}", partial(_member, path, name), likeness)
             for name in names
         ]
+
+
+def unpacked(path: Path) -> Opener:
+    """Opens what a file holds: through its compression, or as the only member of an archive."""
+    with path.open("rb") as file:
+        start = file.read(8)
+    for signature, suffix in _SIGNATURES.items():
+        if start.startswith(signature):
+            return partial(DECOMPRESSORS[suffix], path)
+    if start.startswith(b"PK\x03\x04"):
+        with zipfile.ZipFile(path) as archive:
+            names = [n for n in archive.namelist() if n[-1:] != "/" and not _is_hidden(Path(n))]
+        if len(names) == 1:
+            return partial(_member, path, names[0])
+    return lambda: path.open("rb")
 
 
 def _member(path: Path, name: str) -> IO[bytes]:
@@ -107,18 +126,22 @@ def _member(path: Path, name: str) -> IO[bytes]:
 
 
 @contextmanager
-def _blamed(name: str) -> Iterator[None]:
+def blamed(name: str) -> Iterator[None]:
     try:
         yield
-    except _READ_ERRORS as error:
+    except READ_ERRORS as error:
         reason = str(error).partition("\n")[0][:200]
         raise InputError(
             f"{name}: cannot be read ({reason}). Give a whole UTF-8 CSV or Parquet file."
         ) from error
 
 
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith((".", "__MACOSX")) for part in path.parts)
+
+
 def _is_table(path: Path, others: tuple[str, ...]) -> bool:
-    if any(part.startswith((".", "__MACOSX")) for part in path.parts):
+    if _is_hidden(path):
         return False
     inner = path.with_suffix("") if path.suffix.lower() in DECOMPRESSORS else path
     return inner.suffix.lower() in (".csv", ".tsv") or path.suffix.lower() in others
@@ -131,7 +154,7 @@ def _parquet(name: str, opener: Opener) -> Sheet:
 
     def read(places: Places) -> Iterator[pa.RecordBatch]:
         wanted = [headers[place] for place in places.values()]
-        with _blamed(name), opener() as file:
+        with blamed(name), opener() as file:
             table = parquet.ParquetFile(file, pre_buffer=False)
             for batch in table.iter_batches(BATCH_ROWS, columns=wanted, use_threads=False):
                 batch.validate(full=True)
@@ -151,7 +174,7 @@ def _plain(cells: pa.Array) -> pa.Array:
     return cells if numeric else cells.cast(pa.string())
 
 
-def _text(name: str, opener: Opener, likeness: Likeness) -> Sheet:
+def text_sheet(name: str, opener: Opener, likeness: Likeness) -> Sheet:
     """The header is the early line, and the separator the one, that looks most like a header."""
 
     def text() -> IO[str]:
@@ -192,7 +215,7 @@ def _text(name: str, opener: Opener, likeness: Likeness) -> Sheet:
 
     def read(places: Places) -> Iterator[pa.RecordBatch]:
         sheet.ragged_rows = 0
-        with _blamed(name), text() as file:
+        with blamed(name), text() as file:
             file.read(sum(map(len, lines[: number + 1])))
             while rows := file.read(BATCH_CHARACTERS) + file.readline(LONGEST_LINE):
                 table = parse(rows.encode(), list(map(str, places.values())))

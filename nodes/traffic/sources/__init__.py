@@ -1,0 +1,1 @@
+"""An operator's captures, flow exports and flow logs, read into the same records."""
