@@ -13,14 +13,14 @@ PROJECTIONS, UNITS = 128, 4
 
 
 class Enn(Detector):
-    def __init__(self, features: int, classes: int) -> None:
+    def __init__(self, features: int, classes: int, projections: int = PROJECTIONS) -> None:
         super().__init__()
-        self.projections = nn.Linear(features, PROJECTIONS, bias=False)
+        self.projections = nn.Linear(features, projections, bias=False)
         # Each projection has a net of its own, with one input, one hidden layer and one output.
-        self.slopes = nn.Parameter(torch.randn(UNITS, PROJECTIONS))
-        self.knots = nn.Parameter(torch.randn(UNITS, PROJECTIONS))
-        self.heights = nn.Parameter(torch.randn(UNITS, PROJECTIONS) / UNITS**0.5)
-        self.scale_and_shift = nn.Linear(PROJECTIONS, classes)
+        self.slopes = nn.Parameter(torch.randn(UNITS, projections))
+        self.knots = nn.Parameter(torch.randn(UNITS, projections))
+        self.heights = nn.Parameter(torch.randn(UNITS, projections) / UNITS**0.5)
+        self.scale_and_shift = nn.Linear(projections, classes)
 
     def ridges(self, flows: Tensor) -> Tensor:
         hidden = torch.addcmul(self.knots, self.projections(flows).unsqueeze(1), self.slopes)

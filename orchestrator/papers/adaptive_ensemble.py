@@ -1,5 +1,7 @@
 """Five detectors on 14 features that a tree picks, and four ways to combine them."""
 
+from dataclasses import asdict
+
 import numpy as np
 
 from nodes.detectors.card import DETECTORS
@@ -7,8 +9,9 @@ from nodes.detectors.ensemble import KINDS
 from nodes.errors import InputError
 from nodes.traffic.families import BENIGN
 from nodes.traffic.table import Examples
-from orchestrator.papers import fitting, ranking, rows, votes
+from orchestrator.papers import fitting, inputs, ranking, rows, votes
 from orchestrator.papers.paper import ACCURACY, Answers, Paper, Task
+from orchestrator.papers.preparation import best_preparation
 from orchestrator.papers.protocols import Protocol, Trial
 
 FAMILIES = ("LDAP", "MSSQL", "NetBIOS", "Portmap", "Syn", "UDP", "UDPLag")
@@ -37,9 +40,13 @@ def tasks(examples: Examples) -> list[Task]:
 
 def answer(trial: Trial) -> Answers:
     chosen = ranking.best(trial.training, ranking.by_tree(trial.training, trial.seed), FEATURES)
-    trial = fitting.scaled(trial.with_columns(chosen))
-    training = trial.training if trial.peeked is None else trial.known
+    trial = inputs.scaled(trial.with_columns(chosen))
     steps = trial.budget(STEPS)
+    preparation = best_preparation(
+        trial, lambda each: fitting.trained(KINDS["dnn"], each.training, steps, each.seed)
+    )
+    trial = preparation.of(trial)
+    training = trial.training if trial.peeked is None else trial.known
     detectors = [fitting.trained(KINDS[name], training, steps, trial.seed) for name in DETECTORS]
     unseen = np.stack([fitting.probabilities(each, trial.unseen) for each in detectors])
     if trial.peeked is None:
@@ -58,7 +65,8 @@ def answer(trial: Trial) -> Answers:
         SOFT: votes.soft_vote(unseen),
         "hard vote": votes.hard_vote(unseen),
     }
-    return Answers(combined | dict(zip(map(str.upper, DETECTORS), unseen, strict=True)), chosen)
+    alone = dict(zip(map(str.upper, DETECTORS), unseen, strict=True))
+    return Answers(combined | alone, chosen, preparation=asdict(preparation))
 
 
 PAPER = Paper(

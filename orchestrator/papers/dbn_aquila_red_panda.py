@@ -1,6 +1,6 @@
 """A deep belief network on features that Aquila picks, with settings that red panda tunes."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,10 +10,11 @@ from nodes.detectors.dbn import Dbn, Rbm
 from nodes.randomness import stream
 from nodes.traffic.families import BENIGN
 from nodes.traffic.table import Column, Examples
-from orchestrator.papers import fitting, rows
+from orchestrator.papers import fitting, inputs, rows
 from orchestrator.papers.aquila import aquila
 from orchestrator.papers.metrics import CLASS_ACCURACY
 from orchestrator.papers.paper import ACCURACY, Answers, Paper, Task
+from orchestrator.papers.preparation import best_preparation
 from orchestrator.papers.protocols import Protocol, Trial
 from orchestrator.papers.red_panda import red_panda
 from orchestrator.papers.search import Optimiser, at_random, search
@@ -64,13 +65,7 @@ def _trained(examples: Examples, settings: Settings, steps: int, seed: int) -> D
         model, below = Dbn(len(examples.names), len(examples.classes), settings.widths), examples
         for machine in (model.lower, model.upper):
             below = pretrain(machine, below, round(PRETRAINING * steps), settings.pretraining_rate)
-        fitting.minimise(
-            lambda flows, labels: model.loss(model(flows), labels),
-            model,
-            examples,
-            steps,
-            settings.rate,
-        )
+        fitting.classify(model, examples, steps, settings.rate)
     return model
 
 
@@ -92,10 +87,13 @@ def _selected(trial: Trial, optimiser: Optimiser) -> tuple[tuple[str, ...], floa
     return tuple(np.array(training.names)[kept(place)].tolist()), least
 
 
+def _rehearsed(trial: Trial, place: Column = MIDDLE) -> Dbn:
+    return _trained(trial.training, Settings.at(place), trial.budget(TUNING_STEPS), trial.seed)
+
+
 def _tuned(trial: Trial, optimiser: Optimiser) -> tuple[Column, float]:
     def error(place: Column) -> float:
-        model = _trained(trial.training, Settings.at(place), trial.budget(TUNING_STEPS), trial.seed)
-        return fitting.error_rate(model, trial.validation)
+        return fitting.error_rate(_rehearsed(trial, place), trial.validation)
 
     random = stream(trial.seed, "settings")
     return search(optimiser, error, len(MIDDLE), trial.budget(TUNINGS), random)
@@ -107,17 +105,18 @@ def _scored(trial: Trial, place: Column) -> Column:
 
 
 def answer(trial: Trial) -> Answers:
-    trial = fitting.scaled(trial)
+    trial = inputs.scaled(trial)
     chosen, by_aquila = _selected(trial, aquila)
     drawn, by_drawing = _selected(trial, at_random)
-    # Both tune on Aquila's features, so that only the optimiser differs.
-    narrow = trial.with_columns(chosen)
+    # All share one preparation, and both tune on Aquila's features, so only the search differs.
+    preparation = best_preparation(trial.with_columns(chosen), _rehearsed)
+    narrow = preparation.of(trial.with_columns(chosen))
     (tuned, by_panda), (lucky, by_luck) = _tuned(narrow, red_panda), _tuned(narrow, at_random)
     return Answers(
         {
             TUNED: _scored(narrow, tuned),
-            "DBN, random search": _scored(trial.with_columns(drawn), lucky),
-            "DBN, no search": _scored(trial, MIDDLE),
+            "DBN, random search": _scored(preparation.of(trial.with_columns(drawn)), lucky),
+            "DBN, no search": _scored(preparation.of(trial), MIDDLE),
         },
         chosen,
         {
@@ -126,6 +125,7 @@ def answer(trial: Trial) -> Answers:
             "settings by red panda": by_panda,
             "settings at random": by_luck,
         },
+        asdict(preparation),
     )
 
 

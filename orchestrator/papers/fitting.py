@@ -1,41 +1,23 @@
-"""Pooled training: the scaling and the optimiser that all papers share here, and LightGBM."""
+"""Pooled training: the optimiser that all papers share here, and LightGBM."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 import lightgbm
 import numpy as np
 import torch
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import QuantileTransformer, StandardScaler
 from torch import Tensor, nn
+from torch.nn import functional
 
 from nodes.detectors.detector import Detector
 from nodes.detectors.ensemble import BATCH as SCORED_AT_ONCE
-from nodes.detectors.scaling import LIMIT
 from nodes.traffic.table import Column, Examples, Features
+from orchestrator.papers.inputs import Thresholds
 from orchestrator.papers.protocols import Trial
 
-BATCH, RATE, WARM_UP = 256, 0.02, 0.1
-QUANTILES, TREES = 256, 200
-
-
-def scaled(trial: Trial) -> Trial:
-    """Each value's rank among the training flows, standardised."""
-    features = trial.training.features
-    ranks = QuantileTransformer(n_quantiles=min(QUANTILES, len(features)), random_state=trial.seed)
-    scaler = make_pipeline(ranks, StandardScaler()).fit(features)
-
-    def scale(part: Features) -> Features:
-        return np.asarray(scaler.transform(part).clip(-LIMIT, LIMIT), np.float32)
-
-    return replace(
-        trial,
-        training=replace(trial.training, features=scale(features)),
-        validation=replace(trial.validation, features=scale(trial.validation.features)),
-        unseen=scale(trial.unseen),
-    )
+BATCH, WARM_UP = 256, 0.1
+RATE, WIDE_RATE = 0.02, 0.01  # the second is for a network behind thresholds
+TREES = 200
 
 
 @contextmanager
@@ -66,12 +48,35 @@ def minimise(
 
 
 def trained(
-    kind: Callable[[int, int], Detector], examples: Examples, steps: int, seed: int
-) -> Detector:
+    kind: Callable[[int, int], Detector],
+    examples: Examples,
+    steps: int,
+    seed: int,
+    thresholds: Thresholds | None = None,
+) -> nn.Module:
+    front = thresholds or nn.Identity()
+    width, rate = (thresholds.width, WIDE_RATE) if thresholds else (len(examples.names), RATE)
     with seeded(seed):
-        detector = kind(len(examples.names), len(examples.classes))
-        minimise(detector.objective, detector, examples, steps)
-    return detector
+        detector = kind(width, len(examples.classes))
+        minimise(
+            lambda flows, labels: detector.objective(front(flows), labels),
+            detector,
+            examples,
+            steps,
+            rate,
+        )
+    return nn.Sequential(front, detector)
+
+
+def classify(network: nn.Module, examples: Examples, steps: int, rate: float = RATE) -> None:
+    """Trains on the labels alone, whatever else the network's own objective holds."""
+    minimise(
+        lambda flows, labels: functional.cross_entropy(network(flows), labels),
+        network,
+        examples,
+        steps,
+        rate,
+    )
 
 
 @torch.inference_mode()
@@ -79,12 +84,12 @@ def outputs(module: nn.Module, features: Features) -> Tensor:
     return torch.cat([module(part) for part in torch.from_numpy(features).split(SCORED_AT_ONCE)])
 
 
-def probabilities(detector: Detector, features: Features) -> Column:
-    return outputs(detector, features).softmax(1).numpy()
+def probabilities(network: nn.Module, features: Features) -> Column:
+    return outputs(network, features).softmax(1).numpy()
 
 
-def error_rate(detector: Detector, examples: Examples) -> float:
-    return float((probabilities(detector, examples.features).argmax(1) != examples.labels).mean())
+def error_rate(network: nn.Module, examples: Examples) -> float:
+    return float((probabilities(network, examples.features).argmax(1) != examples.labels).mean())
 
 
 def boosted(trial: Trial) -> Column:

@@ -42,6 +42,7 @@ class Outcome:
             "columns": self.columns,
             "repeats": self.repeats,
             "chosen_features": [answers.features for answers in self.answers],
+            "preparations": [answers.preparation for answers in self.answers],
             "searches": [answers.searches for answers in self.answers],
             "methods": {
                 method: {metric: self.figures(method, metric) for metric in metrics}

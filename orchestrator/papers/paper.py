@@ -24,6 +24,7 @@ class Answers:
     probabilities: dict[str, Column]  # by method, the paper's own first; then by flow and class
     features: tuple[str, ...] = ()  # those that the first method chose
     searches: dict[str, float] = field(default_factory=dict)  # the least cost that each found
+    preparation: dict[str, bool] = field(default_factory=dict)  # where the trial chose one
     latent: Column | None = None
 
 

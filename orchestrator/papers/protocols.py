@@ -1,13 +1,14 @@
 """How flows are split for a trial: as a paper did, or strictly."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from nodes.randomness import stream
-from nodes.traffic.splits import VALIDATION, Share, partition
+from nodes.traffic.splits import VALIDATION, partition
 from nodes.traffic.table import Column, Examples, Features
 from orchestrator.papers.balancing import balanced
 from orchestrator.papers.rows import with_columns
@@ -54,13 +55,17 @@ class Trial:
     def budget(self, usual: int) -> int:
         return max(2, round(usual * self.effort))
 
-    def with_columns(self, names: Collection[str]) -> "Trial":
-        return replace(
-            self,
-            training=with_columns(self.training, names),
-            validation=with_columns(self.validation, names),
-            unseen=self.unseen[:, [name in names for name in self.training.names]],
+    def mapped(self, change: Callable[[Features], Features], names: tuple[str, ...]) -> "Trial":
+        """The same change to the features of every part."""
+        training, validation = (
+            replace(part, names=names, features=change(part.features))
+            for part in (self.training, self.validation)
         )
+        return replace(self, training=training, validation=validation, unseen=change(self.unseen))
+
+    def with_columns(self, names: Collection[str]) -> "Trial":
+        kept = [name in names for name in self.training.names]
+        return self.mapped(lambda part: part[:, kept], tuple(compress(self.training.names, kept)))
 
 
 def strict_trials(
@@ -88,9 +93,9 @@ def paper_trials(
         splits = list(folds.split(examples.labels, examples.labels))
     for each, (known_rows, held_out_rows) in zip(seeds, splits, strict=True):
         known, held_out = examples.take(known_rows), examples.take(held_out_rows)
-        pool = Share(*map(known.take, _at_random(known, VALIDATION, each)))
+        training, validation = map(known.take, _at_random(known, VALIDATION, each))
         peeked = held_out.labels if protocol.peeks else None
-        yield Trial(pool.training, pool.validation, held_out.features, each, 1, peeked), held_out
+        yield Trial(training, validation, held_out.features, each, peeked=peeked), held_out
 
 
 def _seeds(seed: int, count: int) -> list[int]:

@@ -1,17 +1,22 @@
 """The extended neural network, with and without k-means ranking, beside a CNN, LSTM and DNN."""
 
+from collections.abc import Callable
+from functools import partial
 from math import ceil
 
+from nodes.detectors.detector import Detector
+from nodes.detectors.enn import Enn
 from nodes.detectors.ensemble import KINDS
 from nodes.traffic.layouts import CIC, UNSW_NB15
 from nodes.traffic.table import Column, Examples
-from orchestrator.papers import fitting, ranking, rows
+from orchestrator.papers import fitting, inputs, ranking, rows
 from orchestrator.papers.paper import ACCURACY, Answers, Paper, Task
 from orchestrator.papers.protocols import Protocol, Trial
 
 SHARES = (0.5, 0.75, 0.9)  # of the ranked features to keep; the validation flows pick one
 STEPS, PICKING_STEPS = 2500, 300
-RANKED, UNRANKED = "ENN", "ENN, no ranking"
+ENN = partial(Enn, projections=32)
+RANKED, UNRANKED, PLAIN = "ENN", "ENN, no ranking", "ENN, no ranking or thresholds"
 RIVALS = ("cnn", "lstm", "dnn")
 
 PUBLISHED = {
@@ -32,15 +37,17 @@ def tasks(examples: Examples) -> list[Task]:
     return [Task("detection", rows.attack_or_benign(examples), published)]
 
 
-def _scored(name: str, trial: Trial) -> Column:
-    detector = fitting.trained(KINDS[name], trial.known, trial.budget(STEPS), trial.seed)
-    return fitting.probabilities(detector, trial.unseen)
+def _scored(kind: Callable[[int, int], Detector], trial: Trial, *, thresholds: bool) -> Column:
+    known = trial.known
+    front = inputs.Thresholds(known) if thresholds else None
+    network = fitting.trained(kind, known, trial.budget(STEPS), trial.seed, front)
+    return fitting.probabilities(network, trial.unseen)
 
 
 def _chosen(trial: Trial) -> tuple[str, ...]:
     def error(names: tuple[str, ...]) -> float:
         narrow, steps = trial.with_columns(names), trial.budget(PICKING_STEPS)
-        detector = fitting.trained(KINDS["enn"], narrow.training, steps, trial.seed)
+        detector = fitting.trained(ENN, narrow.training, steps, trial.seed)
         return fitting.error_rate(detector, narrow.validation)
 
     scores = ranking.by_k_means(trial.training, trial.seed)
@@ -49,10 +56,16 @@ def _chosen(trial: Trial) -> tuple[str, ...]:
 
 
 def answer(trial: Trial) -> Answers:
-    trial = fitting.scaled(trial)
+    trial = inputs.scaled(trial)
     chosen = _chosen(trial)
-    ours = {RANKED: _scored("enn", trial.with_columns(chosen)), UNRANKED: _scored("enn", trial)}
-    return Answers(ours | {name.upper(): _scored(name, trial) for name in RIVALS}, chosen)
+    scored = {
+        RANKED: _scored(ENN, trial.with_columns(chosen), thresholds=True),
+        UNRANKED: _scored(ENN, trial, thresholds=True),
+    }
+    # Thresholds would slow the CNN and the LSTM many times over, so all four compare without.
+    plain = {PLAIN: ENN} | {name.upper(): KINDS[name] for name in RIVALS}
+    scored |= {method: _scored(kind, trial, thresholds=False) for method, kind in plain.items()}
+    return Answers(scored, chosen)
 
 
 PAPER = Paper(

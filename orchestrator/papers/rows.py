@@ -46,6 +46,12 @@ def with_families_capped(examples: Examples, most: int, seed: int) -> Examples:
     return examples.take(kept)
 
 
+def without_repeats(examples: Examples) -> Examples:
+    """A flow that several classes share stays once in each."""
+    pairs = np.stack([examples.groups, examples.labels.astype(np.uint64)], 1)
+    return examples.take(np.unique(pairs, axis=0, return_index=True)[1])
+
+
 def require_enough(examples: Examples) -> None:
     for label, name in enumerate(examples.classes):
         distinct = len(np.unique(examples.groups[examples.labels == label]))

@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from nodes.traffic.table import Column, Examples
-from orchestrator.papers import fitting, ranking, rows
+from orchestrator.papers import inputs, ranking, rows
 from orchestrator.papers.balancing import balanced
 from orchestrator.papers.paper import ACCURACY, Answers, Paper, Task
 from orchestrator.papers.protocols import Protocol, Trial
@@ -50,8 +50,9 @@ def _important(examples: Examples, scores: Column) -> tuple[str, ...]:
     return ranking.best(examples, scores, max(1, int((scores >= CUTOFF).sum())))
 
 
-def _scored(name: str, trial: Trial) -> Column:
-    even, classifier = balanced(trial.known, trial.seed), _classifiers(trial)[name]
+def _scored(name: str, even: Examples, trial: Trial, names: tuple[str, ...]) -> Column:
+    even, trial = rows.with_columns(even, names), trial.with_columns(names)
+    classifier = _classifiers(trial)[name]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         classifier.fit(even.features, even.labels)
     if isinstance(classifier, SVC):
@@ -60,16 +61,16 @@ def _scored(name: str, trial: Trial) -> Column:
 
 
 def answer(trial: Trial) -> Answers:
-    trial = fitting.scaled(trial)
-    known = trial.known
-    chosen = _important(known, ranking.by_correlation(known))
-    scored = {name: _scored(name, trial.with_columns(chosen)) for name in TABLE_15}
+    trial = inputs.scaled(trial)
+    # Ranked after balancing: the cut-off is in bits, and a rare class leaves few to gain.
+    even = balanced(trial.known, trial.seed)
+    chosen = _important(even, ranking.by_correlation(even))
+    scored = {name: _scored(name, even, trial, chosen) for name in TABLE_15}
     for name, scores in (
-        ("information gain", ranking.by_information_gain(known)),
-        ("gain ratio", ranking.by_gain_ratio(known)),
+        ("information gain", ranking.by_information_gain(even)),
+        ("gain ratio", ranking.by_gain_ratio(even)),
     ):
-        narrow = trial.with_columns(_important(known, scores))
-        scored[f"{FOREST}, by {name}"] = _scored(FOREST, narrow)
+        scored[f"{FOREST}, by {name}"] = _scored(FOREST, even, trial, _important(even, scores))
     return Answers(scored, chosen)
 
 

@@ -13,7 +13,7 @@ from orchestrator.papers.dbn_aquila_red_panda import pretrain
 from orchestrator.papers.metrics import CLASS_ACCURACY, measure
 from orchestrator.papers.red_panda import red_panda
 from orchestrator.papers.search import at_random, search
-from orchestrator.papers.transport_ae_mlp import in_turn
+from orchestrator.papers.transport_ae_mlp import frozen
 
 
 @pytest.fixture
@@ -108,7 +108,7 @@ def test_pretraining_teaches_a_machine_to_echo_its_flows(plain):
 
 
 def test_the_papers_autoencoder_never_sees_a_label(plain):
-    one, other = (in_turn(e, 10, 0) for e in (plain, replace(plain, labels=1 - plain.labels)))
+    one, other = (frozen(e, 10, 0) for e in (plain, replace(plain, labels=1 - plain.labels)))
     assert torch.equal(one.encoder[0].weight, other.encoder[0].weight)
     assert not torch.equal(one.classifier[0].weight, other.classifier[0].weight)
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from orchestrator import cli
+from orchestrator.commands import papers
 from orchestrator.papers import fitting
 from orchestrator.papers.reproduce import PAPERS
 
@@ -91,5 +92,5 @@ def test_bad_input_gets_one_message_and_leaves_no_folder(
 
 
 def test_the_help_names_every_paper():
-    described = cli.reproduce.__annotations__["paper"].__metadata__[0].help
+    described = papers.reproduce.__annotations__["paper"].__metadata__[0].help
     assert all(name in described for name in PAPERS)
