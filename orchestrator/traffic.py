@@ -128,10 +128,10 @@ class Wire:
             random, ends = stream(scenario.seed, "wire", link, window), scenario.ends(link)
             if self._generated:
                 seconds = scenario.chain.window_seconds
-                flows = generator.generate(random, expected, window * seconds, seconds)
+                flows = generator.generate(random, expected, window, seconds)
                 for end in ends:
                     sample = flows.take(random.random(len(flows)) < SEEN)
-                    seen[end][link] = portable.window_features(sample)
+                    seen[end][link] = portable.window_features(sample, seconds)
             else:
                 rows = np.concatenate(
                     [

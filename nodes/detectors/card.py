@@ -20,6 +20,9 @@ def in_order(names: Collection[str]) -> tuple[str, ...]:
 class Thresholds(Struct, frozen=True):
     flag_rate: float = 0.01  # the least share of benign flows that is assumed to be flagged
     false_alarm: float = 1e-7  # the chance that benign traffic passes one link's threshold
+    # Flagged in a second at one target. A few flows share their context, so they err together.
+    flows: int = 30
+    packets: int = 1000
 
 
 class Card(Struct, frozen=True):

@@ -7,6 +7,7 @@ BENIGN = "Benign"
 GENERATED = (
     *("LDAP", "MSSQL", "NetBIOS", "Portmap", "Syn", "UDP", "UDPLag"),
     *("DNS", "NTP", "SNMP", "HTTP"),
+    *("Reflection", "SynAck", "TCP", "Fragment", "ICMP", "IP"),
 )
 
 

@@ -1,109 +1,219 @@
-"""The kinds of flow that the generator draws from.
+"""The kinds of flow that the generator draws from, after how protocols and attack tools behave.
 
 Attacks overlap with benign traffic on purpose. Benign traffic has unanswered connections, one-way
-datagrams and replies from reflector ports; NetBIOS and Portmap floods look alike once a NAT has
+streams and replies from reflector ports; NetBIOS and Portmap floods look alike once a NAT has
 rewritten their port; an HTTP flood is made of ordinary requests.
 """
 
 from typing import NamedTuple
 
 from nodes.traffic.families import BENIGN
-from nodes.traffic.table import ACK, FIN, ICMP, PSH, RST, SYN, TCP, UDP
+from nodes.traffic.table import ACK, FIN, ICMP, PSH, RST, SYN, TCP, UDP, URG
+
+Range = tuple[float, float]
 
 SESSION = SYN | ACK | PSH | FIN
+GRE, ESP = 47, 50
+HIGH, SERVICE = -1, -2  # a random port for each flow; one amplifying service for all
+SPOOFED = (1e6, 1e6)
 
 
 class Profile(NamedTuple):
-    """Counts, sizes and gaps are the medians of log-normal draws. Port 0 is a random high one."""
+    """A burst of flows to one target in one second. It draws one value from each range, evenly on
+    a logarithmic scale, and its flows scatter around that."""
 
-    family: str
-    share: float  # among the profiles of its family
     protocol: int
-    packets: float
-    size: float  # IP bytes a packet
-    gap: float  # seconds between packets
-    source_port: int = 0
-    target_port: int = 0
-    packets_spread: float = 0.5
-    size_spread: float = 0.25
+    packets: Range  # of a flow
+    size: Range  # IP bytes a packet
+    flows: Range = (15, 100_000)  # in the training history; a timeline gives its own rate
+    sources: Range = SPOOFED
+    source_port: int = HIGH
+    target_port: int = HIGH
+    scatter: float = 0.3  # of the logarithms of packets and size
     replied: float = 0.0  # the chance of any reply
     reply_ratio: float = 1.0  # reply packets for each packet
     reply_size: float = 60
     flags: int = 0
     reply_flags: int = 0
-    flows_per_source: float = 1.5  # in one window
+    to_group: bool = False
+    share: float = 1.0  # among the profiles of its list
+    family: str = BENIGN
+    usual: bool = False  # a timeline floods with these, as it can set their number of flows
 
 
-def _session(
-    family: str, share: float, port: int, packets: float, size: float, gap: float
-) -> Profile:
-    return Profile(
-        family,
-        share,
-        TCP,
-        packets,
-        size,
-        gap,
-        0,
-        port,
-        replied=1,
-        flags=SESSION,
-        reply_flags=SESSION,
+def _session(port: int, packets: Range, size: Range, share: float = 1) -> Profile:
+    return Profile(TCP, packets, size, target_port=port, scatter=0.6, share=share)._replace(
+        replied=1, reply_size=600, flags=SESSION, reply_flags=SESSION
     )
 
 
-def _reflection(
-    family: str, port: int, packets: float, size: float, spread: float
-) -> list[Profile]:
-    flood = Profile(family, 0.9, UDP, packets, size, 0.002, port, size_spread=spread)
-    return [flood, flood._replace(share=0.1, source_port=0)]
+def _datagrams(port: int, size: Range, replied: float, share: float = 1) -> Profile:
+    return Profile(
+        UDP, (1, 1.6), size, target_port=port, replied=replied, reply_size=150, share=share
+    )
 
 
-_WEB = _session(BENIGN, 0.27, 443, 12, 140, 0.03)._replace(
-    packets_spread=0.9, reply_ratio=1.3, reply_size=800, flows_per_source=2.5
-)
-_CONNECT = Profile(BENIGN, 0.03, TCP, 1.4, 60, 0.6, 0, 443, 0.5, 0.08, 0.4, 1, 40, SYN, RST | ACK)
+_ONE, _FEW = (1, 1), (1, 3)
+_SYN = Profile(TCP, (1, 1.5), (40, 64), target_port=443, scatter=0.05, flags=SYN)
+_REFUSED = _SYN._replace(replied=0.9, reply_flags=RST | ACK, reply_size=40)
+_WEB = _session(443, (3, 30), (60, 400), 0.27)
+_OPEN = _session(8883, (1, 8), (52, 400), 0.16)._replace(flags=ACK | PSH, reply_flags=ACK)
+_PING = Profile(ICMP, (1, 3), (60, 100), replied=0.9, reply_size=84)
+_STREAM = Profile(UDP, (20, 1500), (700, 1400), (1, 6), (1, 6), target_port=5004)
+_DNS_REPLY = Profile(UDP, _ONE, (90, 260), (1, 200), _FEW, 53, scatter=0.45)
 
-BENIGN_PROFILES = {
-    "telemetry": _session(BENIGN, 0.16, 8883, 4, 150, 0.1)._replace(
-        flags=ACK | PSH, reply_flags=ACK
-    ),
-    "position reports": Profile(
-        BENIGN, 0.14, UDP, 1.5, 130, 0.3, 0, 5683, size_spread=0.4, replied=0.3
-    ),
-    "ticketing": _session(BENIGN, 0.15, 443, 8, 210, 0.02)._replace(reply_size=420),
+# What every link of a timeline carries.
+ORDINARY = {
+    "telemetry": _OPEN,
+    "position reports": _datagrams(5683, (80, 200), 0.5, 0.14),
+    "ticketing": _session(443, (5, 12), (150, 300), 0.15),
     "web": _WEB,
-    "DNS": Profile(BENIGN, 0.14, UDP, 1, 72, 0.01, 0, 53, 0.2, 0.15, 0.97, 1, 150),
-    "DNS reply whose query took another path": Profile(
-        BENIGN, 0.015, UDP, 1, 190, 0.01, 53, 0, 0.2, 0.7
-    ),
-    "time": Profile(BENIGN, 0.02, UDP, 1, 76, 0.01, 123, 123, 0.1, 0.01, 0.9, 1, 76),
-    "name broadcast": Profile(BENIGN, 0.01, UDP, 2, 90, 0.4, 137, 137, size_spread=0.4),
-    "ping": Profile(BENIGN, 0.015, ICMP, 2, 84, 0.5, size_spread=0.1, replied=0.9, reply_size=84),
-    "failed connection": _CONNECT,
-    "bulk upload": _session(BENIGN, 0.03, 22, 700, 1350, 0.001)._replace(
-        packets_spread=1.1, reply_ratio=0.5
-    ),
-    "camera stream": Profile(BENIGN, 0.02, UDP, 150, 1100, 0.005, 0, 5004, packets_spread=1),
+    "DNS": _datagrams(53, (60, 90), 0.97, 0.14),
+    "DNS reply whose query took another path": _DNS_REPLY._replace(share=0.015),
+    "time": _datagrams(123, (76, 76), 0.9, 0.02)._replace(source_port=123, scatter=0),
+    "name broadcast": _datagrams(137, (78, 110), 0, 0.01)._replace(source_port=137, to_group=True),
+    "ping": _PING._replace(share=0.015),
+    "failed connection": _REFUSED._replace(size=(52, 64), replied=0.4, share=0.015),
+    "bulk upload": _session(22, (100, 3000), (1200, 1500), 0.03)._replace(reply_size=52),
+    "camera stream": _STREAM._replace(packets=(50, 400), replied=0.9, reply_ratio=0.02, share=0.02),
 }
 
-_SYN = _CONNECT._replace(
-    family="Syn", share=0.6, packets=1.1, size=50, gap=0.01, size_spread=0.18, flows_per_source=1
-)
-PROFILES = (
-    *BENIGN_PROFILES.values(),
-    *_reflection("LDAP", 389, 2.5, 1420, 0.1),
-    *_reflection("MSSQL", 1434, 1.8, 520, 0.4),
-    *_reflection("NetBIOS", 137, 1.8, 257, 0.12),
-    *_reflection("Portmap", 111, 1.8, 270, 0.25),
-    *_reflection("DNS", 53, 2.2, 1100, 0.45),
-    *_reflection("NTP", 123, 25, 468, 0.03),
-    *_reflection("SNMP", 161, 2.2, 1300, 0.2),
-    _SYN,
-    _SYN._replace(share=0.4, replied=0.1, flows_per_source=30),
-    Profile("UDP", 1, UDP, 4, 410, 0.03, size_spread=0.6, packets_spread=0.7, flows_per_source=8),
-    Profile("UDPLag", 1, UDP, 2.5, 370, 0.15, size_spread=0.4, flows_per_source=20),
-    _WEB._replace(
-        family="HTTP", share=1, packets=6, packets_spread=0.4, gap=0.01, flows_per_source=25
+# What other networks carry, and what a sensor makes of it that sees one direction or starts late.
+_CROWD, _HANDFUL = (10, 50_000), (1, 10)
+_UNSEEN = _OPEN._replace(replied=0, size=(52, 1400), packets=(1, 40), flows=(1, 60), share=1)
+_DOWNLOAD = Profile(TCP, (100, 100_000), (1100, 1500), (1, 8), _FEW, 443, flags=ACK | PSH)
+OCCASIONAL = {
+    "flash crowd": _WEB._replace(flows=_CROWD, packets=(2, 20), share=2),
+    "crowd that only connects": _WEB._replace(
+        flows=_CROWD, packets=(2, 3), size=(40, 60), flags=SYN | ACK, reply_flags=SYN | ACK, share=1
     ),
+    "crowd seen one way": _WEB._replace(flows=_CROWD, replied=0, share=1),
+    "crowd that resets when done": _WEB._replace(flows=_CROWD, flags=SESSION | RST, share=0.5),
+    "open connections": _OPEN._replace(flows=_CROWD, share=1),
+    "keep-alives": _OPEN._replace(flows=(1, 5000), flags=ACK, size=(40, 60), share=0.5),
+    "browser, proxy or poller": _WEB._replace(flows=(5, 3000), sources=_FEW, share=2),
+    "busy resolver": _datagrams(53, (60, 90), 0.97)._replace(flows=_CROWD),
+    "DNS burst": _datagrams(53, (60, 90), 0.95)._replace(flows=(5, 3000), sources=(1, 10)),
+    "DNS burst seen one way": _datagrams(53, (60, 90), 0)._replace(flows=(3, 120), sources=_FEW),
+    "DNS replies seen one way": _DNS_REPLY._replace(share=1.5),
+    "peers, games or QUIC": Profile(UDP, (1, 200), (50, 1300), (1, 5000), replied=0.95, share=2),
+    "peers of a host that left": Profile(UDP, (1, 3), (48, 400), _HANDFUL, scatter=0.6),
+    "discovery replies": Profile(UDP, (1, 6), (70, 500), (1, 8), (1, 8), SERVICE),
+    "multicast chatter": Profile(UDP, (1, 10), (60, 900), (1, 500), (1, 300), SERVICE)._replace(
+        to_group=True
+    ),
+    "multicast stream": _STREAM._replace(packets=(100, 20_000), to_group=True, share=0.5),
+    "camera streams": _STREAM._replace(share=2),
+    "calls seen one way": Profile(UDP, (30, 150), (60, 300), (1, 8), (1, 8)),
+    "logs or exports": Profile(UDP, (1, 600), (100, 1400), (1, 5), (1, 5), target_port=514),
+    "large datagrams": Profile(UDP, (1, 800), (400, 1500), _FEW, _FEW, 0, 0),
+    "tunnel": Profile(GRE, (1, 100_000), (100, 1400), _FEW, _FEW, replied=1),
+    "tunnel seen one way": Profile(ESP, (1, 1500), (100, 1400), _FEW, _FEW),
+    "UDP transfer": Profile(UDP, (300, 100_000), (60, 1400), (1, 4), _FEW, replied=1),
+    "download": _WEB._replace(packets=(300, 100_000), size=(40, 80), flows=(1, 8), share=1),
+    "upload": _OPEN._replace(packets=(300, 100_000), size=(60, 1500), flows=(1, 8), share=1),
+    "download seen one way": _DOWNLOAD,
+    "the same without pushes": _DOWNLOAD._replace(flags=ACK, share=0.5),
+    "the same over QUIC": _DOWNLOAD._replace(protocol=UDP, flags=0, packets=(100, 30_000)),
+    "its acknowledgements": Profile(TCP, (5, 3000), (40, 70), (1, 4), _FEW, flags=ACK),
+    "sessions joined late, seen one way": _UNSEEN._replace(sources=(1, 10)),
+    "their replies": _UNSEEN._replace(source_port=443, target_port=HIGH, sources=(1, 20)),
+    "late closes": Profile(TCP, (1, 3), (40, 60), (1, 40), (1, 6), 443, flags=FIN | ACK),
+    "late resets": Profile(TCP, (1, 3), (40, 52), (1, 30), (1, 4), 443, flags=RST),
+    "scan of a dead host": _SYN._replace(flows=(1, 20), sources=_FEW, target_port=HIGH),
+    "retries at a closed port": _REFUSED._replace(flows=(1, 25), sources=_FEW),
+    "monitoring pings": _PING._replace(packets=(1, 20), flows=(1, 12), replied=0.7),
+    "ICMP errors": Profile(ICMP, (1, 10), (56, 576), _HANDFUL),
+}
+
+
+def _family(name: str, usual: list[Profile], *others: Profile) -> list[Profile]:
+    return [p._replace(family=name, usual=p in usual) for p in (*usual, *others)]
+
+
+def _reflection(name: str, port: int, packets: Range, size: Range) -> list[Profile]:
+    flood = Profile(UDP, packets, size, source_port=port, scatter=0.2)
+    behind_nat = flood._replace(source_port=HIGH, share=0.1)
+    few = flood._replace(flows=(100, 20_000), sources=(8, 300), share=0.3)
+    return _family(name, [flood, behind_nat], few)
+
+
+def _from_few(flood: Profile) -> Profile:
+    """A tool that changes its port with each packet, but not its address."""
+    return flood._replace(flows=(80, 100_000), sources=(1, 30), share=0.6)
+
+
+def _cannon(flood: Profile, fewest_packets: float) -> Profile:
+    """A few sockets, each sending as fast as it can."""
+    return flood._replace(packets=(fewest_packets, 500_000), flows=(1, 12), share=0.6)
+
+
+_HALF_OPEN = _SYN._replace(replied=0.9, reply_flags=SYN | ACK, reply_size=44)
+_SYN_ACK = Profile(TCP, (1, 4), (40, 60), source_port=443, scatter=0.05, flags=SYN | ACK)
+_ACK = Profile(TCP, (1, 2), (40, 60), (40, 100_000), target_port=443, scatter=0.05, flags=ACK)
+_PUSH = _ACK._replace(flags=ACK | PSH, size=(40, 1400), flows=(100, 100_000))
+_UDP = Profile(UDP, (1, 5), (28, 1500), scatter=0.4)
+_ECHO = Profile(ICMP, (1, 10), (28, 1500), (25, 100_000), scatter=0.1)
+_RAW = Profile(GRE, (1, 10), (28, 1500))
+_FRAGMENT = Profile(UDP, (1, 20), (500, 1500), source_port=0, target_port=0)
+
+FLOODS = (
+    *_reflection("LDAP", 389, (1, 6), (1200, 1500)),
+    *_reflection("MSSQL", 1434, (1, 4), (350, 800)),
+    *_reflection("NetBIOS", 137, (1, 3), (220, 300)),
+    *_reflection("Portmap", 111, (1, 3), (200, 500)),
+    *_reflection("DNS", 53, (1, 6), (600, 1500)),
+    *_reflection("NTP", 123, (2, 100), (440, 490)),
+    *_reflection("SNMP", 161, (1, 6), (100, 1500)),
+    *_family(
+        "Reflection",
+        [Profile(UDP, (1, 20), (50, 1500), source_port=SERVICE)],
+        Profile(UDP, (3000, 100_000), (400, 1500), (1, 30), source_port=SERVICE, share=0.3),
+    ),
+    *_family(
+        "Syn",
+        [_SYN, _HALF_OPEN, _REFUSED._replace(target_port=HIGH, share=0.5)],
+        *map(_from_few, (_SYN, _HALF_OPEN, _REFUSED._replace(target_port=HIGH))),
+        _SYN._replace(size=(60, 1000), share=0.3),
+        _cannon(_SYN, 500),
+    ),
+    *_family(
+        "SynAck",
+        [_SYN_ACK, _SYN_ACK._replace(replied=0.9, reply_flags=RST, reply_size=40)],
+        _SYN_ACK._replace(source_port=HIGH, share=0.5),
+        _from_few(_SYN_ACK),
+        _cannon(_SYN_ACK, 1000),
+    ),
+    *_family(
+        "TCP",
+        [_ACK, _PUSH, _ACK._replace(replied=0.9, reply_flags=RST), _ACK._replace(flags=RST)],
+        *(_ACK._replace(flags=flags, share=0.3) for flags in (0, FIN | ACK, RST | ACK)),
+        *(_ACK._replace(flags=flags, share=0.3) for flags in (FIN | PSH | URG, 0x3F)),
+        *(_from_few(flood)._replace(flows=(300, 100_000)) for flood in (_ACK, _PUSH)),
+        _cannon(_ACK, 30_000),
+        _cannon(_ACK._replace(flags=RST), 1000),
+    ),
+    *_family(
+        "UDP",
+        [_UDP, _UDP._replace(target_port=80)],
+        _from_few(_UDP),
+        _UDP._replace(packets=(20, 3000), flows=(30, 3000), share=0.5),
+        _cannon(_UDP, 15_000),
+        _cannon(_UDP._replace(size=(28, 200)), 4000),
+    ),
+    *_family("UDPLag", [Profile(UDP, (2, 3), (330, 410), (40, 5000), (5, 50), scatter=0.4)]),
+    *_family(
+        "Fragment",
+        [_FRAGMENT],
+        _FRAGMENT._replace(protocol=TCP, share=0.3),
+        _cannon(_FRAGMENT, 8000),
+    ),
+    *_family(
+        "ICMP",
+        [_ECHO, _ECHO._replace(replied=0.9, flows=(100, 100_000))],
+        _cannon(_ECHO, 500),
+        _cannon(_ECHO._replace(replied=1), 1000),
+    ),
+    *_family("IP", [_RAW], _RAW._replace(packets=(20, 1000), share=0.4), _cannon(_RAW, 15_000)),
+    *_family("HTTP", [_WEB._replace(packets=(4, 8), flows=(300, 20_000), sources=(12, 24))]),
 )

@@ -1,6 +1,6 @@
 """The flow table, and the labelled feature matrix that is made from it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,16 +11,29 @@ Column = NDArray[Any]
 Features = NDArray[np.float32]
 Sightings = dict[str, Features]  # what one node saw in one window, by link
 
-TCP, UDP, ICMP = 6, 17, 1
-FIN, SYN, RST, PSH, ACK = 1, 2, 4, 8, 16
+TCP, UDP, ICMP, ICMP6 = 6, 17, 1, 58
+FIN, SYN, RST, PSH, ACK, URG = 1, 2, 4, 8, 16, 32
+
+
+def is_icmp(protocol: Column) -> Column:
+    return np.asarray((protocol == ICMP) | (protocol == ICMP6))
+
+
+def is_icmp_error(protocol: Column, icmp: Column) -> Column:
+    """`icmp` is type * 256 + code."""
+    kind = icmp >> 8
+    in_v4 = (protocol == ICMP) & np.isin(kind, (3, 4, 5, 11, 12))
+    return np.asarray(in_v4 | ((protocol == ICMP6) & (kind >= 1) & (kind <= 4)))
 
 
 @dataclass(frozen=True)
 class Flows:
-    """One row per flow. `labels` index `classes`, whose first entry is benign.
+    """One row per flow and window. `labels` index `classes`, whose first entry is benign.
 
-    The columns are time, duration, source, target, source_port, target_port, protocol, and
-    packets, bytes and flags with their reply_ twins; bytes are IP bytes.
+    The columns are those of `records.COLUMNS` without `duration`, `interface` and `exporter`. The
+    source is the initiator. Packets and bytes are the window's; flags are the whole conversation's.
+    There are three more: `window` (time // its length), `answered`, and `weight`, the number of
+    flows that the row stands for.
     """
 
     columns: Mapping[str, Column]
@@ -36,6 +49,12 @@ class Flows:
     def take(self, rows: Column) -> Self:
         columns = {name: column[rows] for name, column in self.columns.items()}
         return replace(self, columns=columns, labels=self.labels[rows])
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The last part names the classes."""
+        columns = {name: np.concatenate([p[name] for p in parts]) for name in parts[0].columns}
+        return cls(columns, np.concatenate([part.labels for part in parts]), parts[-1].classes)
 
 
 @dataclass(frozen=True)
@@ -55,6 +74,15 @@ class Examples:
     def take(self, rows: Column) -> Self:
         return replace(
             self, features=self.features[rows], labels=self.labels[rows], groups=self.groups[rows]
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return replace(
+            parts[0],
+            features=np.concatenate([part.features for part in parts]),
+            labels=np.concatenate([part.labels for part in parts]),
+            groups=np.concatenate([part.groups for part in parts]),
         )
 
 

@@ -93,7 +93,7 @@ class Data(Section):
     paths: Annotated[list[Path], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = []
     label: str | None = None  # the label column of a table in no known layout
     most_per_family: int = Field(default=50_000, ge=100, le=10_000_000)
-    episodes: int = Field(default=600, ge=150, le=100_000)
+    episodes: int = Field(default=3000, ge=150, le=100_000)
 
 
 class Aggregation(Plugin):

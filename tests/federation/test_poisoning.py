@@ -24,7 +24,7 @@ CARD = Card("portable", portable.NAMES, generator.CLASSES, ("svm", "dnn"))
 
 @cache
 def pool():
-    return splits.partition(generator.labelled_history(SEED, 600), SEED)[0]
+    return splits.partition(generator.labelled_history(SEED, 3000), SEED)[0]
 
 
 def learners(rule, attackers=(), start=0, members=5, holders=2, rounds=20):

@@ -1,0 +1,1 @@
+"""From a flow table and a model to attacked targets, incidents and proposed rules."""

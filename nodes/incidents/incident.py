@@ -1,0 +1,105 @@
+"""Joins the findings on one target into incidents, in bounded memory."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from nodes.incidents.judge import Finding, Judge
+from nodes.incidents.vectors import Vector, packets_of, vectors
+from nodes.traffic.grouping import groups_of
+from nodes.traffic.records import address_text
+from nodes.traffic.table import Features
+
+QUIET_SECONDS = 10  # that end an incident
+MOST_SOURCES = 256  # that are remembered, the heaviest ones
+SOURCES_SHOWN = 5
+
+
+@dataclass
+class Incident:
+    target: str
+    first: int  # windows
+    last: int
+    sample: Features  # this and the next three are those of the peak window
+    measure: str = ""
+    rate: float = 0
+    threshold: float = 1
+    windows: int = 0
+    packets: int = 0  # flagged ones, with sampling made up for
+    bytes: int = 0
+    most_sources: int = 0  # seen in one window
+    other_packets: int = 0  # the most that were not flagged in one window
+    sources: Counter[str] = field(default_factory=Counter)  # packets by address
+    vectors: Counter[Vector] = field(default_factory=Counter)
+
+    def add(self, finding: Finding) -> None:
+        if finding.rate / finding.threshold > self.rate / self.threshold:
+            self.measure, self.rate = finding.measure, finding.rate
+            self.threshold, self.sample = finding.threshold, finding.sample
+        flows, packets = finding.flagged, packets_of(finding.flagged)
+        self.last, self.windows = max(self.last, finding.window), self.windows + 1
+        self.packets += int(packets.sum())
+        self.bytes += int((packets * flows["bytes"] / flows["packets"]).sum())
+        self.other_packets = max(self.other_packets, int(packets_of(finding.others).sum()))
+        self.vectors = Counter(dict((self.vectors + vectors(flows)).most_common(MOST_SOURCES)))
+
+        source = groups_of(flows["source"])
+        sent, firsts = np.bincount(source, packets), np.unique(source, return_index=True)[1]
+        self.most_sources = max(self.most_sources, len(sent))
+        for heavy in np.argsort(-sent, kind="stable")[:MOST_SOURCES]:
+            self.sources[address_text(flows["source"][firsts[heavy]])] += int(sent[heavy])
+        # A flood may forge its victim's own address.
+        del self.sources[self.target]
+        self.sources = Counter(dict(self.sources.most_common(MOST_SOURCES)))
+
+    def report(self, judge: Judge) -> dict[str, Any]:
+        """Ready for JSON."""
+        return {
+            "start": moment(self.first * judge.seconds),
+            "end": moment((self.last + 1) * judge.seconds),
+            "windows": self.windows,
+            "target": self.target,
+            "family": judge.family(self.sample),
+            "measure": self.measure,
+            "rate": round(self.rate, 1),
+            "threshold": round(self.threshold, 1),
+            "packets": self.packets,
+            "bytes": self.bytes,
+            "sources": self.most_sources,
+            "top_sources": [
+                {"address": address, "packets": packets}
+                for address, packets in self.sources.most_common(SOURCES_SHOWN)
+            ],
+            "features": [asdict(reason) for reason in judge.reasons(self.sample)],
+        }
+
+
+class Incidents:
+    """The open incidents, by target. Findings must come in order of time."""
+
+    def __init__(self, seconds: int) -> None:
+        self._quiet_windows = max(QUIET_SECONDS // seconds, 1)
+        self.open: dict[str, Incident] = {}
+
+    def add(self, findings: Iterable[Finding]) -> list[Incident]:
+        """Returns the incidents that had ended before one of these findings."""
+        ended, window = [], None
+        for finding in findings:
+            if finding.window != window:
+                window = finding.window
+                ended += self.end_before(window)
+            fresh = Incident(finding.target, finding.window, finding.window, finding.sample)
+            self.open.setdefault(finding.target, fresh).add(finding)
+        return ended
+
+    def end_before(self, window: int) -> list[Incident]:
+        over = [t for t, open in self.open.items() if window - open.last - 1 > self._quiet_windows]
+        return [self.open.pop(target) for target in over]
+
+
+def moment(seconds: float) -> str:
+    return f"{datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds):%Y-%m-%dT%H:%M:%SZ}"

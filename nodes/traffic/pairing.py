@@ -1,0 +1,160 @@
+"""Records from any source, into the one table of two-way flows by window.
+
+Every rule here reads only what packets, NetFlow and logs all keep, so that they give one table.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from nodes.traffic.families import BENIGN
+from nodes.traffic.grouping import Table, changes, key_of, sums_at, take
+from nodes.traffic.records import Records
+from nodes.traffic.slices import blocks
+from nodes.traffic.table import (
+    ACK,
+    FIN,
+    ICMP,
+    PSH,
+    RST,
+    SYN,
+    TCP,
+    URG,
+    Column,
+    Flows,
+    is_icmp,
+    is_icmp_error,
+)
+
+IDLE_SECONDS = 60  # after which the same endpoints begin a new conversation
+LOPSIDED = 4  # the ratio up to which two directions of a host's traffic explain each other
+
+
+def paired(batches: Iterable[Records], seconds: int) -> Iterator[Flows]:
+    """Tables of whole windows, in order of time. The records may come in any order."""
+    for slices, first, last in blocks(batches, seconds):
+        table = _two_way(slices, max(IDLE_SECONDS // seconds, 1))
+        table = take(table, (table["window"] >= first) & (table["window"] <= last))
+        table["answered"] |= _answered_unseen(table)
+        kept = np.flatnonzero(~_backscatter(table))
+        table = take(table, kept[np.argsort(table["window"][kept], kind="stable")])
+        if len(kept):
+            yield Flows(table, np.zeros(len(kept), np.int64), (BENIGN,))
+
+
+def is_answered(flags: Column, packets: Column, reply_flags: Column, replies: Column) -> Column:
+    """Whether the target took part. The arguments cover the whole conversation."""
+    # A SYN-ACK proves nothing until the source shows that it got it.
+    half_open = (flags & SYN != 0) & (flags & (PSH | FIN) == 0) & (flags & (ACK | RST) != ACK)
+    half_open |= flags & (SYN | ACK) == SYN
+    # Where only one direction is seen, a handshake followed by data shows that there is another.
+    session = (flags & (SYN | ACK | URG) == SYN | ACK) & (flags & (PSH | FIN) != 0) & (packets > 2)
+    refused = _refuses(reply_flags, flags, packets)
+    return np.asarray(np.where(replies > 0, ~refused & ~half_open, session))
+
+
+def _refuses(flags: Column, other_flags: Column, other_packets: Column) -> Column:
+    """Whether a side sent only resets. One that acknowledged a transfer and then quit did not."""
+    acknowledged = (flags & other_flags & ACK != 0) & (other_flags & SYN == 0) & (other_packets > 4)
+    return np.asarray((flags & (RST | SYN | PSH | FIN) == RST) & ~acknowledged)
+
+
+def _two_way(slices: Table, idle_windows: int) -> Table:
+    order = np.lexsort((slices["window"], slices["key"]))
+    slices = take(slices, order)
+    window, side = slices["window"], slices["side"]
+    begins = changes(slices["key"]) | (np.diff(window, prepend=window[:1]) > idle_windows)
+    conversation, starts = np.cumsum(begins) - 1, np.flatnonzero(begins)
+
+    def by_side(name: str, operation: np.ufunc, absent: float = 0) -> Column:
+        halves = (np.where(side == which, slices[name], absent) for which in (False, True))
+        return np.array([operation.reduceat(half, starts) for half in halves])
+
+    flags, packets = by_side("flags", np.bitwise_or), by_side("packets", np.add)
+    flags[:, slices["protocol"][starts] != TCP] = 0
+    initiator = _initiator(
+        flags,
+        packets,
+        by_side("source_port", np.maximum),
+        by_side("icmp", np.maximum) >> 8,
+        by_side("time", np.minimum, np.inf),
+    )
+    flags, packets = (np.where(initiator, both[::-1], both) for both in (flags, packets))
+    answered = is_answered(flags[0], packets[0], flags[1], packets[1])
+    answered &= ~is_icmp_error(slices["protocol"][starts], slices["icmp"][starts])
+
+    # A flow is in the windows where its initiator sends. Later replies count in the last of them.
+    forward = side == initiator[conversation]
+    cells = np.flatnonzero(begins | changes(window))
+    rows = cells[np.logical_or.reduceat(forward, cells) | begins[cells]]
+    lead = np.minimum.reduceat(np.where(forward, np.arange(len(side)), len(side)), rows)
+    sent = lead < len(side)
+    lead = lead[sent]
+    table = {name: slices[name][lead] for name in slices if name not in ("key", "side", "time")}
+    table["time"] = np.minimum.reduceat(slices["time"], rows)[sent]
+    for name in ("packets", "bytes"):
+        table[name] = np.add.reduceat(slices[name] * forward, rows)[sent]
+        table[f"reply_{name}"] = np.add.reduceat(slices[name] * ~forward, rows)[sent]
+    table["flags"], table["reply_flags"] = flags[:, conversation[lead]]
+    table["answered"] = answered[conversation[lead]]
+    return table
+
+
+def _initiator(flags: Column, packets: Column, port: Column, icmp: Column, time: Column) -> Column:
+    """Whether the second side began each conversation. The first clue that differs decides.
+
+    Times come late: exporters round them, and a capture may begin with a reply.
+    """
+    handshake = (flags & SYN != 0).all(0)
+    clues = (
+        packets > 0,
+        flags & (SYN | ACK) == SYN,
+        ~_refuses(flags, flags[::-1], packets[::-1]),
+        (icmp == 8) | (icmp == 128),  # an echo request
+        np.where(handshake, -time, 0),
+        port,  # a service has the lower one
+        -time,
+    )
+    second = np.zeros(flags.shape[1], bool)
+    for clue in reversed(clues):
+        second = np.where(clue[0] == clue[1], second, clue[1] > clue[0])
+    return second
+
+
+def _answered_unseen(table: Table) -> Column:
+    """Sampling misses most replies, so a target that sends its share is taken to have answered."""
+    unseen = (table["sampling"] > 1) & (table["reply_packets"] == 0) & ~is_icmp(table["protocol"])
+    if not unseen.any():
+        return np.asarray(unseen)
+    flags, packets = table["flags"], table["packets"] * table["weight"]
+    source, target = (
+        key_of(table["window"], table[end], table["protocol"]) for end in ("source", "target")
+    )
+    sent = sums_at(source, packets * (flags & (SYN | RST) == 0), target)
+    sent += sums_at(target, table["reply_packets"] * table["weight"] * table["answered"], target)
+    opening = flags & SYN != 0
+    kind = key_of(target, opening)
+    received = sums_at(kind, packets * ~table["answered"], kind)
+    return np.asarray(unseen & (received <= sent * np.where(opening, 1 / LOPSIDED, LOPSIDED)))
+
+
+def _backscatter(table: Table) -> Column:
+    """Resets, SYN-ACKs and ICMP replies that their target's own unanswered flows account for.
+
+    They match no flow when they are ICMP errors or when packets were sampled, and would make a
+    scanner or an attacker look like a victim.
+    """
+    flags, protocol, lone = table["flags"], table["protocol"], ~table["answered"]
+    reply = (flags & ~np.uint8(ACK) == RST) | (flags & (SYN | ACK | PSH | FIN) == SYN | ACK)
+    reply |= is_icmp_error(protocol, table["icmp"])
+    reply |= is_icmp(protocol) & (table["icmp"] >> 8 == np.where(protocol == ICMP, 0, 129))
+    replies, asking = np.flatnonzero(lone & reply), np.flatnonzero(lone & ~reply)
+    explained = np.zeros(len(flags), bool)
+    if len(replies) and len(asking):
+        asker = key_of(table["window"][asking], table["source"][asking])
+        target = key_of(table["window"][replies], table["target"][replies])
+        explained[replies] = True
+        for amount in (table["weight"], table["weight"] * table["packets"]):
+            asked = sums_at(asker, amount[asking], target)
+            explained[replies] &= sums_at(target, amount[replies], target) <= LOPSIDED * asked
+    return explained
