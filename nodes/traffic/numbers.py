@@ -60,7 +60,7 @@ class Numbers:
         self._sheet = sheet
         self._mark: str | None = None
 
-    def parse(self, columns: list[pa.Array]) -> list[Column]:
+    def parse(self, columns: list[pa.Array], kind: type = np.float32) -> list[Column]:
         """An empty cell becomes NaN, and one that holds anything but a number UNREADABLE."""
         parsed = [self._plain(cells) for cells in columns]
         unparsed = (c for c, numbers in zip(columns, parsed, strict=True) if numbers is None)
@@ -72,7 +72,7 @@ class Numbers:
             return [
                 (self._tolerant(cells) if numbers is None else numbers)
                 .to_numpy(zero_copy_only=False)
-                .astype(np.float32)
+                .astype(kind)
                 for cells, numbers in zip(columns, parsed, strict=True)
             ]
 
