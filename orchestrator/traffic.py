@@ -1,16 +1,21 @@
 """Step 1 of a run: the flows, split before anything is fitted, and their replay on the links."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from nodes.errors import InputError
 from nodes.randomness import stream
 from nodes.traffic import generator, portable, splits
 from nodes.traffic.families import BENIGN, family_key
-from nodes.traffic.reader import Source, read_examples
+from nodes.traffic.own import OwnTraffic, own_traffic
+from nodes.traffic.pairing import flows_of
+from nodes.traffic.reader import Source, file_hash, read_examples
+from nodes.traffic.sheets import flow_files
+from nodes.traffic.sources.recording import open_recordings
 from nodes.traffic.splits import Share
-from nodes.traffic.table import Examples, Sightings
+from nodes.traffic.table import Examples, Flows, Sightings
 from orchestrator.card import card_of
 from orchestrator.scenario import plugins
 from orchestrator.scenario.load import expected_flows
@@ -23,10 +28,18 @@ FEWEST_BENIGN = 20  # that a node calibrates on
 
 
 @dataclass(frozen=True)
+class OwnSource(Source):
+    """`flows` counts its records."""
+
+    node: str
+
+
+@dataclass(frozen=True)
 class Traffic:
     sources: list[Source]  # empty for generated traffic
     shares: dict[str, Share]
     held_out: Examples
+    recorded: dict[str, Flows] = field(default_factory=dict)  # held-out windows, by node
 
 
 class TrafficCache:
@@ -46,8 +59,9 @@ class TrafficCache:
     @staticmethod
     def key(scenario: Scenario) -> str:
         split = {"split", "holders", "alpha"}
+        window = {"window_seconds"} if scenario.recorded else set()
         return scenario.model_dump_json(
-            include={"seed": True, "nodes": True, "data": True, "training": split}
+            include={"seed": True, "nodes": True, "data": True, "training": split, "chain": window}
         )
 
 
@@ -58,6 +72,8 @@ def prepare(scenario: Scenario) -> Traffic:
 def identity(scenario: Scenario, traffic: Traffic) -> dict[str, Any]:
     """What must be the same to resume. The data may have moved, so its hashes stand for it."""
     settings = scenario.model_dump(mode="json", exclude={"data": {"paths"}})
+    for name, node in settings["nodes"].items():
+        node["traffic"] = [s.sha256 for s in traffic.sources if getattr(s, "node", None) == name]
     return {"settings": settings, "data": [source.sha256 for source in traffic.sources]}
 
 
@@ -79,13 +95,37 @@ def _split(scenario: Scenario) -> Traffic:
         training.alpha,
         seed,
     )
-    return Traffic(
-        sources, dict(zip(names, splits.shares(pool, parts, seed), strict=True)), held_out
-    )
+    shares, recorded = dict(zip(names, splits.shares(pool, parts, seed), strict=True)), {}
+    tested = [held_out] if len(scenario.recorded) < len(names) else []
+    for name in scenario.recorded:
+        try:
+            own, files = _own(scenario, name)
+        except InputError as error:
+            raise Mistake(("nodes", name, "traffic"), str(error)) from error
+        shares[name], recorded[name] = own.share, own.windows
+        tested.append(own.held_out)
+        sources += files
+    return Traffic(sources, shares, Examples.joined(tested), recorded)
+
+
+def _own(scenario: Scenario, name: str) -> tuple[OwnTraffic, list[Source]]:
+    files, seconds = flow_files(scenario.nodes[name].traffic), scenario.chain.window_seconds
+    recordings = open_recordings(files)
+    for file in files:
+        if file not in recordings:
+            raise InputError(
+                f"{file}: is no capture, flow export or flow log. Labelled files go in data.paths."
+            )
+    tables = flows_of(list(recordings.values()), seconds)
+    own = own_traffic(tables, seconds, scenario.seed, name)
+    return own, [
+        OwnSource(str(file), file_hash(file), r.records, r.damaged, r.title, name)
+        for file, r in recordings.items()
+    ]
 
 
 def _check(scenario: Scenario, traffic: Traffic) -> None:
-    held_out, place = traffic.held_out, ("data", "paths" if traffic.sources else "episodes")
+    held_out, place = traffic.held_out, ("data", "paths" if scenario.data.paths else "episodes")
     if len(held_out.classes) == 1:
         raise Mistake(place, "the data holds only benign flows. Add a file with labelled attacks.")
     for name, share in traffic.shares.items():
@@ -107,11 +147,18 @@ def _check(scenario: Scenario, traffic: Traffic) -> None:
 
 
 class Wire:
-    """Draws each window's flows: fresh from the generator, or again from the held-out ones."""
+    """Draws each window's flows: fresh from the generator, or again from the held-out ones.
+
+    A node with its own traffic sees its held-out windows in turn, in place of the ordinary benign
+    flows. Floods and surges come on top.
+    """
 
     def __init__(self, scenario: Scenario, traffic: Traffic) -> None:
         self._scenario, self._held_out = scenario, traffic.held_out
-        self._generated = not traffic.sources
+        self._generated = not scenario.data.paths
+        self._recorded = {
+            name: (flows, np.unique(flows["window"])) for name, flows in traffic.recorded.items()
+        }
         classes, labels = traffic.held_out.classes, traffic.held_out.labels
         self._rows = {name: np.flatnonzero(labels == label) for label, name in enumerate(classes)}
         self._classes = {family_key(name): name for name in classes}
@@ -131,6 +178,12 @@ class Wire:
                 flows = generator.generate(random, expected, window, seconds)
                 for end in ends:
                     sample = flows.take(random.random(len(flows)) < SEEN)
+                    if end in self._recorded:
+                        usual = (
+                            scenario.timeline.benign_rate * seconds / max(expected[BENIGN], 1e-9)
+                        )
+                        extra = (sample.labels > 0) | (random.random(len(sample)) >= usual)
+                        sample = Flows.joined([self._replayed(end, window), sample.take(extra)])
                     seen[end][link] = portable.window_features(sample, seconds)
             else:
                 rows = np.concatenate(
@@ -142,3 +195,8 @@ class Wire:
                 for end in ends:
                     seen[end][link] = self._held_out.features[rows[random.random(len(rows)) < SEEN]]
         return seen
+
+    def _replayed(self, name: str, window: int) -> Flows:
+        flows, windows = self._recorded[name]
+        flows = flows.take(flows["window"] == windows[window % len(windows)])
+        return replace(flows, columns={**flows.columns, "window": np.full(len(flows), window)})

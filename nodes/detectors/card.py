@@ -23,6 +23,7 @@ class Thresholds(Struct, frozen=True):
     # Flagged in a second at one target. A few flows share their context, so they err together.
     flows: int = 30
     packets: int = 1000
+    answered_flows: int = 50  # a second from one source, below which answered ones do not count
 
 
 class Card(Struct, frozen=True):

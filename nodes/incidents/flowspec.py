@@ -42,7 +42,7 @@ def _routes(proposal: Proposal, vector: Vector, verb: str) -> Iterator[str]:
     if not proposal.limit:
         return
     if vector.protocol == TCP and not (vector.flags or vector.fragments):
-        yield "# No limit on TCP: a router cannot tell these packets from those of open connections."
+        yield "# No limit on TCP: a router cannot tell these packets from open connections."
         return
     # Routers try a route with a source before one without (RFC 8955, 5.1).
     for network in proposal.allowed:

@@ -79,8 +79,11 @@ class Judge:
         limits, seconds = self.ensemble.card.thresholds, self.seconds
         target = groups_of(flows["window"], flows["target"])
         packets, weight, sampling = flows["packets"], flows["weight"], flows["sampling"]
-        # One flagged transfer must not be enough, so of answered packets only pings count.
+        # Transfers, crowds and connection pools are all answered. Such flows count only if they
+        # are pings, or if their source has more of them than any client needs.
         pressing = flagged & (~flows["answered"] | is_icmp(flows["protocol"]))
+        insistent = features[:, portable.NAMES.index("pair_flows")] >= limits.answered_flows
+        flagged = pressing | (flagged & insistent)
         totals, counts = np.bincount(target), np.bincount(target, flagged)
         sent = np.bincount(target, pressing * weight * portable.at_least(packets, sampling))
         heavy = sent > limits.packets * seconds

@@ -20,7 +20,7 @@ def ruleset(proposals: Sequence[Proposal], expiry: int) -> str:
     hours, seconds = divmod(expiry, 3600)
     lines = [
         "# Proposed by Signalbox. Read it before you load it with `nft -f`.",
-        f"# Its rules stop matching {expiry} s after that. It replaces the table of an earlier one.",
+        f"# Its rules stop matching {expiry} s after that. It replaces an earlier proposal.",
         "table inet signalbox",
         "delete table inet signalbox",
         "table inet signalbox {",

@@ -79,7 +79,7 @@ def labelled_history(seed: int, episodes: int, *purpose: str) -> Examples:
     return examples_of(random, Flows.joined([_table(join([ordinary, odd])), attacks]))
 
 
-def examples_of(random: np.random.Generator, flows: Flows, seconds: int = 1) -> Examples:
+def examples_of(random: np.random.Generator, flows: Flows) -> Examples:
     """A few benign and attack flows of each window, with each of its targets in turn."""
     attack, window = flows.labels > 0, flows["window"]
     shuffled = random.permutation(len(flows))
@@ -87,9 +87,12 @@ def examples_of(random: np.random.Generator, flows: Flows, seconds: int = 1) -> 
     kept = (
         _ranks(key_of(window, attack), shuffled[np.argsort(turn[shuffled], kind="stable")]) < KEPT
     )
-    features = portable.window_features(flows, seconds)[kept]
-    groups = window[kept].astype(np.uint64)
-    return Examples("portable", portable.NAMES, CLASSES, features, flows.labels[kept], groups)
+    return as_examples(flows, 1).take(kept)
+
+
+def as_examples(flows: Flows, seconds: int) -> Examples:
+    features, groups = portable.window_features(flows, seconds), flows["window"].astype(np.uint64)
+    return Examples("portable", portable.NAMES, CLASSES, features, flows.labels, groups)
 
 
 def _ranks(keys: Column, order: Column) -> Column:

@@ -3,14 +3,16 @@
 Every rule here reads only what packets, NetFlow and logs all keep, so that they give one table.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from nodes.traffic.families import BENIGN
 from nodes.traffic.grouping import Table, changes, key_of, sums_at, take
+from nodes.traffic.portable import require_features
 from nodes.traffic.records import Records
 from nodes.traffic.slices import blocks
+from nodes.traffic.sources.source import Recording
 from nodes.traffic.table import (
     ACK,
     FIN,
@@ -28,6 +30,18 @@ from nodes.traffic.table import (
 
 IDLE_SECONDS = 60  # after which the same endpoints begin a new conversation
 LOPSIDED = 4  # the ratio up to which two directions of a host's traffic explain each other
+
+
+def flows_of(recordings: Sequence[Recording], seconds: int) -> Iterator[Flows]:
+    """Of files that together hold one link's traffic, and must give all the portable features."""
+
+    def batches() -> Iterator[Records]:
+        for recording in recordings:
+            yield from recording.batches()
+            # An export shows what it lacks only once its templates have been read.
+            require_features(recording.name, recording.lacks)
+
+    return paired(batches(), seconds)
 
 
 def paired(batches: Iterable[Records], seconds: int) -> Iterator[Flows]:

@@ -162,7 +162,7 @@ FLOODS = (
     *_reflection("MSSQL", 1434, (1, 4), (350, 800)),
     *_reflection("NetBIOS", 137, (1, 3), (220, 300)),
     *_reflection("Portmap", 111, (1, 3), (200, 500)),
-    *_reflection("DNS", 53, (1, 6), (600, 1500)),
+    *_reflection("DNS", 53, (1, 6), (200, 1500)),
     *_reflection("NTP", 123, (2, 100), (440, 490)),
     *_reflection("SNMP", 161, (1, 6), (100, 1500)),
     *_family(

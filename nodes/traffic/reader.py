@@ -91,8 +91,11 @@ def _shared_features(every: Sequence[Scan]) -> list[str]:
     return shared
 
 
-def _source(file: Path, found: Sequence[Scan]) -> Source:
+def file_hash(file: Path) -> str:
     with file.open("rb") as content:
-        digest = hashlib.file_digest(content, "sha256").hexdigest()
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def _source(file: Path, found: Sequence[Scan]) -> Source:
     flows, damaged = sum(s.flows for s in found), sum(s.damaged_rows for s in found)
-    return Source(str(file), digest, flows, damaged, found[0].title)
+    return Source(str(file), file_hash(file), flows, damaged, found[0].title)

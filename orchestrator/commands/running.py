@@ -42,15 +42,16 @@ def check(
 
     file = scenario_file(scenario, data, seed, settings)
     resolved = vet(file)
-    if resolved.data.paths or resolved.attackers:
+    if resolved.data.paths or resolved.recorded or resolved.attackers:
         from orchestrator.terminal.console import counted, say
         from orchestrator.traffic import prepare
 
         with file.blamed():
             traffic = prepare(resolved)
+        noun = "record" if resolved.recorded else "flow"
         for source in traffic.sources:
             damaged = counted(source.damaged_rows, "damaged row")
-            say(f"{source.path}: {counted(source.flows, 'flow')}, {damaged}.")
+            say(f"{source.path}: {counted(source.flows, noun)}, {damaged}.")
         say(f"The attack families are {', '.join(traffic.held_out.classes[1:])}.")
     show_scenario(resolved)
 

@@ -40,7 +40,7 @@ def summarise(
     return {
         "format": FORMAT,
         "seed": scenario.seed,
-        "traffic": "real" if traffic.sources else "generated",
+        "traffic": scenario.traffic_kind,
         "data": [asdict(source) for source in traffic.sources],
         "versions": _versions(),
         "nodes": {

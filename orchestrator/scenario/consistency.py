@@ -28,6 +28,9 @@ def _check_nodes(scenario: Scenario) -> None:
         if seen.setdefault(name.lower(), name) != name:
             problem = f"differs from {seen[name.lower()]} only in letter case. Rename one."
             raise Mistake(("nodes", name), problem)
+    if scenario.recorded and scenario.data.paths:
+        problem = "has other features than the labelled files of data.paths. Give one or the other."
+        raise Mistake(("nodes", scenario.recorded[0], "traffic"), problem)
     if not scenario.validators:
         raise Mistake(("nodes",), "no member validates. Give at least one `validator: true`.")
     if scenario.holders > len(scenario.founders):

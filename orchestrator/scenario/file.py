@@ -141,6 +141,9 @@ def _anchor_paths(fields: dict[str, Any], base: Path) -> None:
     for section, key in (("data", "paths"), ("chain", "keystores")):
         if isinstance(fields.get(section), dict) and key in fields[section]:
             fields[section][key] = anchored(fields[section][key])
+    for node in fields["nodes"].values() if isinstance(fields.get("nodes"), dict) else ():
+        if isinstance(node, dict) and "traffic" in node:
+            node["traffic"] = anchored(node["traffic"])
 
 
 def _reword(error: ValidationError) -> Mistake:

@@ -31,6 +31,7 @@ LinkName = Annotated[str, BeforeValidator(_link)]
 Pairs = Annotated[  # None stands for `all`
     Annotated[list[LinkName], Field(min_length=1)] | None, BeforeValidator(_all_or_list)
 ]
+Paths = Annotated[list[Path], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 Window = Annotated[int, Field(ge=0, le=MOST_WINDOWS)]
 Chance = Annotated[float, Field(ge=0, le=1)]
 Milliseconds = Annotated[float, Field(ge=0, le=60_000)]
@@ -87,10 +88,11 @@ class Node(Section):
     role: Annotated[Role, AnyCase] = "local_authority"
     validator: bool = True
     member: bool = True  # false: it follows the chain until a change adds it
+    traffic: Paths = []  # recordings of its own ordinary traffic, without labels
 
 
 class Data(Section):
-    paths: Annotated[list[Path], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = []
+    paths: Paths = []
     label: str | None = None  # the label column of a table in no known layout
     most_per_family: int = Field(default=50_000, ge=100, le=10_000_000)
     episodes: int = Field(default=3000, ge=150, le=100_000)
@@ -251,6 +253,16 @@ class Scenario(Section):
     def honest(self) -> list[str]:
         turned = {attack.node for attack in self.attackers}
         return [name for name in self.nodes if name not in turned]
+
+    @property
+    def recorded(self) -> list[str]:
+        """The nodes that bring their own traffic."""
+        return [name for name, node in self.nodes.items() if node.traffic]
+
+    @property
+    def traffic_kind(self) -> str:
+        """`own` is the nodes' own traffic under generated floods."""
+        return "real" if self.data.paths else "own" if self.recorded else "generated"
 
     @property
     def holders(self) -> int:

@@ -51,7 +51,7 @@ def stress(
         report: Row = {
             "format": FORMAT,
             "passed": all(row["passed"] for row in rows[: len(promised)]),
-            "traffic": "real" if scenario.data.paths else "generated",
+            "traffic": scenario.traffic_kind,
             "rule": scenario.training.aggregation.rule,
             "cases": rows[: len(promised)],
             "beyond": rows[len(promised) :],

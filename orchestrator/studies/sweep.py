@@ -54,7 +54,7 @@ def sweep(
         [[*(m[key] for key in axes), m["runs"], *(_cell(m, key) for key in SHOWN)] for m in means],
     )
     say()
-    traffic = "real" if file.set(points[0]).resolve().data.paths else "generated"
+    traffic = file.set(points[0]).resolve().traffic_kind
     say(f"{'Means with 95% intervals' if seeds > 1 else 'One seed'}, on {traffic} traffic.")
     say(f"Each run is in {folder / 'runs.csv'}, and all means are in {folder / 'means.csv'}.")
 
