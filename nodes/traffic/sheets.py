@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -61,14 +62,15 @@ class Sheet:
     headers: list[str]
     read: Callable[[Places], Iterator[pa.RecordBatch]]
     ragged_rows: int = 0  # with too few or too many cells; counted as the batches are read
+    cut_short: bool = False  # the file ends within such a row
 
 
-def flow_files(paths: Sequence[Path]) -> list[Path]:
-    """Each file once, however often it is named."""
-    return list({f.resolve(): f.absolute() for path in paths for f in _files(path)}.values())
+def flow_files(paths: Sequence[Path], also: Callable[[Path], bool] | None = None) -> list[Path]:
+    """Each file once, however often it is named. `also` picks further files from a folder."""
+    return list({f.resolve(): f.absolute() for path in paths for f in _files(path, also)}.values())
 
 
-def _files(path: Path) -> list[Path]:
+def _files(path: Path, also: Callable[[Path], bool] | None) -> list[Path]:
     """The file itself, or the files that look like tables anywhere under a folder."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder. Check the path.")
@@ -77,10 +79,15 @@ def _files(path: Path) -> list[Path]:
     found = [
         file
         for file in sorted(path.rglob("*"))
-        if file.is_file() and _is_table(file.relative_to(path), (*PARQUET, ".zip"))
+        if file.is_file()
+        and not _is_hidden(within := file.relative_to(path))
+        and (_is_table(within, (*PARQUET, ".zip")) or (also and also(file)))
     ]
     if not found:
-        raise InputError(f"{path}: this folder holds no CSV, Parquet or zip file. Check the path.")
+        others = ", and no capture or flow log" if also else ""
+        raise InputError(
+            f"{path}: this folder holds no CSV, Parquet or zip file{others}. Check the path."
+        )
     return found
 
 
@@ -126,14 +133,12 @@ def _member(path: Path, name: str) -> IO[bytes]:
 
 
 @contextmanager
-def blamed(name: str) -> Iterator[None]:
+def blamed(name: str, wanted: str = "UTF-8 CSV or Parquet file") -> Iterator[None]:
     try:
         yield
     except READ_ERRORS as error:
         reason = str(error).partition("\n")[0][:200]
-        raise InputError(
-            f"{name}: cannot be read ({reason}). Give a whole UTF-8 CSV or Parquet file."
-        ) from error
+        raise InputError(f"{name}: cannot be read ({reason}). Give a whole {wanted}.") from error
 
 
 def _is_hidden(path: Path) -> bool:
@@ -174,8 +179,13 @@ def _plain(cells: pa.Array) -> pa.Array:
     return cells if numeric else cells.cast(pa.string())
 
 
-def text_sheet(name: str, opener: Opener, likeness: Likeness) -> Sheet:
-    """The header is the early line, and the separator the one, that looks most like a header."""
+def text_sheet(
+    name: str, opener: Opener, likeness: Likeness, asides: re.Pattern[str] | None = None
+) -> Sheet:
+    """The header is the early line, and the separator the one, that looks most like a header.
+
+    A line that starts as `asides` says is no row, and so no ragged one.
+    """
 
     def text() -> IO[str]:
         # CIC-IDS2017 has Windows-1252 dashes in its labels. No number depends on such a byte.
@@ -189,12 +199,21 @@ def text_sheet(name: str, opener: Opener, likeness: Likeness) -> Sheet:
         for separator in ",;\t|"
     )
     number, separator, headers = max(readings, key=lambda reading: likeness(reading[2]))
+    if headers[:1] == ["#fields"]:
+        # Zeek's names stand one cell to the right of their columns. A spreadsheet pads the rows.
+        row = next((line for line in lines[number:] if line.strip('"')[:1] != "#"), "")
+        headers = headers[1:] + [""] * (row.count(separator) == len(headers) - 1)
+
+    last_ragged = ""
 
     def count_ragged(row: Any) -> str:
         # A stray quote makes one row of many lines.
         sheet.ragged_rows += sum(
-            bool(line.strip(separator + ' \t"')) for line in row.text.split("\n")
+            bool(line.strip(separator + ' \t"')) and not (asides and asides.match(line))
+            for line in row.text.split("\n")
         )
+        nonlocal last_ragged
+        last_ragged = "" if asides and asides.match(row.text) else row.text
         return "skip"
 
     def parse(rows: bytes, wanted: list[str]) -> pa.Table:
@@ -219,6 +238,7 @@ def text_sheet(name: str, opener: Opener, likeness: Likeness) -> Sheet:
             file.read(sum(map(len, lines[: number + 1])))
             while rows := file.read(BATCH_CHARACTERS) + file.readline(LONGEST_LINE):
                 table = parse(rows.encode(), list(map(str, places.values())))
+                sheet.cut_short = bool(last_ragged) and rows.endswith("\n" + last_ragged)
                 yield from table.rename_columns(list(places)).combine_chunks().to_batches()
 
     sheet = Sheet(name, headers, read)

@@ -1,7 +1,7 @@
 """Finds the frames in pcap and pcapng files (IETF drafts opsawg-pcap and opsawg-pcapng)."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -39,20 +39,22 @@ def capture_format(start: bytes) -> str | None:
     return "pcapng" if start[:4] == b"\n\r\r\n" and start[8:12] in _ORDERS else None
 
 
-def chunks(opener: Opener, tally: Tally) -> Iterator[bytes]:
+def chunks(opener: Opener, tally: Tally, least: int = 0) -> Generator[bytes, None, None]:
     """All that can be unpacked, so that a compressed file that was cut short is still of use."""
+    least = least or CHUNK
     with opener() as file:
         pieces: list[bytes] = []
         size = 0
         try:
             # One read1 is one step of unpacking, so an error loses nothing that came before it.
-            while piece := file.read1(min(CHUNK, 2**16)):  # type: ignore[attr-defined]
+            while piece := file.read1(min(least, 2**16)):  # type: ignore[attr-defined]
                 pieces.append(piece)
-                if (size := size + len(piece)) >= CHUNK:
+                if (size := size + len(piece)) >= least:
                     yield b"".join(pieces)
                     pieces, size = [], 0
         except READ_ERRORS:
             tally.damaged["compressed streams that are cut short or damaged"] += 1
+            tally.note("The compressed file is cut short or damaged. What comes before was read.")
         if pieces:
             yield b"".join(pieces)
 

@@ -25,7 +25,7 @@ class Recording:
         """In the file's order, which need not be that of time. No batch is empty."""
         self.records, self.tally = 0, Tally()
         rates: set[int] = set()
-        with blamed(self.name):
+        with blamed(self.name, "file"):
             for batch in self.read(self.tally):
                 if size := len(batch["time"]):
                     self.records += size
