@@ -12,6 +12,7 @@ from federation.rule import BEFORE, BENIGN, PROBES, Rule, Work, table_shape
 from federation.state import Array, Contribution, State
 from nodes.detectors.card import Card
 from nodes.detectors.ensemble import Ensemble
+from nodes.detectors.lessons import NOVEL, doubtful_rows, novelties
 from nodes.detectors.probes import HARSH, MILD, probes
 from nodes.detectors.scaling import scale, survey
 from nodes.detectors.stand_ins import stand_ins
@@ -21,6 +22,7 @@ from nodes.traffic.splits import Share
 
 JUDGED_PER_CLASS, JUDGED_PROBES = 32, 64  # flows
 WORST_LOSS = 10.0
+CHOICE = 2  # flows that are drawn for each one that is trained on
 
 
 @dataclass(frozen=True)
@@ -63,20 +65,12 @@ class Learner:
     def update(self, state: State, round: int, seat: int) -> Contribution:
         work = self.work(state, round, seat)
         self.ensemble.load(state.weights, state.scaling)
-        features, labels = self.batches(round, int(self.plan.steps * work.effort + 0.5))
-        flows = scale(features, state.scaling)
-        random = stream(self.plan.seed, "probes", self.name, round)
-        if work.probes and flows.size and not self.share.training.labels.any():
-            self._add_stand_ins(flows, labels, random)
-        probed = (labels > 0) & (random.random(labels.shape) < work.probes)
-        flows[probed] = probes(flows[probed], MILD, random)
-        descend(
-            self.ensemble,
-            torch.from_numpy(flows),
-            torch.from_numpy(labels),
-            self.plan.rate(round),
-            work.proximal,
-        )
+        if steps := int(self.plan.steps * work.effort + 0.5):
+            flows, labels, made_up = (
+                torch.from_numpy(part).unflatten(0, (steps, -1))
+                for part in self._lessons(state, round, steps, work.probes)
+            )
+            descend(self.ensemble, flows, labels, made_up, self.plan.rate(round), work.proximal)
         return Contribution(self.ensemble.vector.numpy() - state.weights, len(self.share.training))
 
     def work(self, state: State, round: int, seat: int) -> Work:
@@ -108,10 +102,31 @@ class Learner:
                 table[member, list(samples)] = [by_flow[columns == c].mean() for c in samples]
         return table
 
+    def _lessons(
+        self, state: State, round: int, steps: int, probed_share: float
+    ) -> tuple[Array, Array, Array]:
+        """A round's scaled flows, their labels, and which of them are made up."""
+        random = stream(self.plan.seed, "lessons", self.name, round)
+        features, labels = (np.concatenate(part) for part in self.batches(round, CHOICE * steps))
+        flows = scale(features, state.scaling)
+        rows = doubtful_rows(self.ensemble, flows, labels, len(labels) // CHOICE, random)
+        flows, labels = flows[rows], labels[rows]
+
+        lacks_attacks = not self.share.training.labels.any()
+        if probed_share and lacks_attacks:
+            self._add_stand_ins(flows, labels, random)
+        draws = np.where(labels > 0, random.random(len(labels)), np.nan)
+        probed = draws < probed_share
+        flows[probed] = probes(flows[probed], MILD, random)
+        # To a model that learns from the generator, real benign traffic is itself a novelty.
+        novel = (draws > 1 - NOVEL) & (self.plan.card.feature_set != "portable") & (0 in labels)
+        flows[novel] = novelties(flows[labels == 0], novel.sum(), random)
+        return flows, labels, probed | novel | lacks_attacks
+
     def _add_stand_ins(self, flows: Array, labels: Array, random: np.random.Generator) -> None:
         """Benign flows alone would teach that everything is benign, which judges take for harm."""
         families = list(range(1, len(self.plan.card.classes)))
-        made = stand_ins(self.ensemble, flows[0], families, random)
+        made = stand_ins(self.ensemble, flows, families, random)
         replaced = random.random(labels.shape) < 0.5
         labels[replaced] = random.choice(families, replaced.sum())
         flows[replaced] = made[labels[replaced] - 1, random.choice(made.shape[1], replaced.sum())]

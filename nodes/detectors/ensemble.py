@@ -19,6 +19,7 @@ from nodes.detectors.dbn import Dbn
 from nodes.detectors.detector import Detector
 from nodes.detectors.dnn import Dnn
 from nodes.detectors.enn import Enn
+from nodes.detectors.namer import Namer
 from nodes.detectors.recurrent import Gru, Lstm
 from nodes.detectors.scaling import Array, scale
 from nodes.detectors.svm import Svm
@@ -29,6 +30,7 @@ KINDS: dict[str, Callable[[int, int], Detector]] = dict(
     zip(BUILT_IN, (Svm, Dnn, Cnn, Gru, Lstm, AeMlp, Enn, Dbn), strict=True)
 )
 BATCH = 2048
+OWN_SAY = 0.25  # a detector's weight beside the namer's, in naming a family
 
 # Results depend on how sums are split among threads, and nodes share the machine's cores.
 torch.set_num_threads(1)
@@ -48,12 +50,14 @@ class Ensemble:
                 name: _kind(name)(len(card.features), len(card.classes))
                 for name in in_order(card.detectors)
             }
+        self.namer = Namer(len(card.features), len(card.classes) - 1)
         # torch keeps the dot for itself, and an import path may hold some.
         self._all = nn.ModuleDict({n.replace(".", "/"): d for n, d in self.detectors.items()})
+        self._all["namer"] = self.namer
         # From here on the parameters are views of this one vector.
         self.vector = nn.utils.parameters_to_vector(self._all.parameters()).detach()
         nn.utils.vector_to_parameters(self.vector, self._all.parameters())
-        self.sizes = [sum(p.numel() for p in d.parameters()) for d in self.detectors.values()]
+        self.sizes = [sum(p.numel() for p in d.parameters()) for d in self._all.values()]
 
     def load(self, weights: Array, scaling: Array) -> Self:
         self.vector.numpy()[:] = weights
@@ -85,7 +89,15 @@ class Ensemble:
     def probabilities(self, features: Array) -> Array:
         """By detector, flow and class."""
         flows = self.scaled(features)
-        return np.stack([self.scores(name, flows).softmax(1).numpy() for name in self.detectors])
+        return self.refined(flows, torch.stack([self.scores(n, flows) for n in self.detectors]))
+
+    @torch.inference_mode()
+    def refined(self, flows: Tensor, scores: Tensor) -> Array:
+        """Each detector keeps its chance of benign; the namer helps it to share out the rest."""
+        benign = scores.softmax(2)[..., :1]
+        detail = torch.cat([self.namer(batch) for batch in flows.split(BATCH)])
+        families = (OWN_SAY * scores[..., 1:] + detail).softmax(2)
+        return torch.cat([benign, (1 - benign) * families], 2).numpy()
 
     def to_bytes(self, round: int) -> bytes:
         """A safetensors file. Equal models give equal bytes, so members can attest its hash."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import torch
 
 from nodes.detectors.ensemble import Ensemble
 from nodes.detectors.soft_vote import likeliest_families
@@ -34,8 +35,8 @@ def evaluate(ensemble: Ensemble, flows: Examples, weights: Column | None = None)
     """The ensemble's figures, with each detector's under `detectors`."""
     names, classes = list(ensemble.detectors), ensemble.card.classes
     scaled = ensemble.scaled(flows.features)
-    scores = [ensemble.scores(name, scaled) for name in names]
-    probabilities = np.stack([score.softmax(1).numpy() for score in scores])
+    scores = torch.stack([ensemble.scores(name, scaled) for name in names])
+    probabilities = scores.softmax(2).numpy()
     detectors = {
         name: figures(
             flows.labels,
@@ -46,7 +47,7 @@ def evaluate(ensemble: Ensemble, flows: Examples, weights: Column | None = None)
         for name, score, only in zip(names, scores, np.eye(len(names)), strict=True)
     }
     families = likeliest_families(
-        probabilities, np.ones(len(names)) if weights is None else weights
+        ensemble.refined(scaled, scores), np.ones(len(names)) if weights is None else weights
     )
     return figures(flows.labels, ensemble.flag(flows.features), families, classes) | {
         "flows": dict(

@@ -34,5 +34,6 @@ def trained(card, toy):
     ensemble = Ensemble(card, 1)
     ensemble.scaling = survey(features[labels == 0])
     batches = ensemble.scaled(features).view(80, 32, -1)
-    descend(ensemble, batches, torch.from_numpy(labels).view(80, 32), 0.3)
+    truth = torch.from_numpy(labels).view(80, 32)
+    descend(ensemble, batches, truth, torch.zeros(80, 32, dtype=torch.bool), 0.3)
     return ensemble

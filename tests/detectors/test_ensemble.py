@@ -79,7 +79,7 @@ def test_scaling_bounds_a_feature_that_never_varied_in_benign_flows():
 
 def test_draws_are_half_benign_and_favour_a_rare_family():
     labels = np.repeat([0, 1, 2], [10, 81, 1])
-    assert np.bincount(labels, draw_chances(labels)) == pytest.approx([0.5, 0.45, 0.05])
+    assert np.bincount(labels, draw_chances(labels)) == pytest.approx([0.5, 27 / 56, 1 / 56])
 
 
 def right_on(*stretches, flows):

@@ -17,7 +17,8 @@ def train(request, card, toy):
         ensemble = Ensemble(replace(card, detectors=(request.param,)), 1)
         ensemble.scaling = survey(features[labels == 0])
         batches = ensemble.scaled(features).view(60, 32, -1)
-        descend(ensemble, batches, torch.from_numpy(labels).view(60, 32), 0.3)
+        truth = torch.from_numpy(labels).view(60, 32)
+        descend(ensemble, batches, truth, torch.zeros(60, 32, dtype=torch.bool), 0.3)
         return ensemble
 
     return train
