@@ -12,8 +12,7 @@ from nodes.traffic.families import BENIGN, family_key
 from nodes.traffic.own import OwnTraffic, own_traffic
 from nodes.traffic.pairing import flows_of
 from nodes.traffic.reader import Source, file_hash, read_examples
-from nodes.traffic.sheets import flow_files
-from nodes.traffic.sources.recording import open_recordings
+from nodes.traffic.sources.recording import open_recordings, traffic_files
 from nodes.traffic.splits import Share
 from nodes.traffic.table import Examples, Flows, Sightings
 from orchestrator.card import card_of
@@ -109,7 +108,7 @@ def _split(scenario: Scenario) -> Traffic:
 
 
 def _own(scenario: Scenario, name: str) -> tuple[OwnTraffic, list[Source]]:
-    files, seconds = flow_files(scenario.nodes[name].traffic), scenario.chain.window_seconds
+    files, seconds = traffic_files(scenario.nodes[name].traffic), scenario.chain.window_seconds
     recordings = open_recordings(files)
     for file in files:
         if file not in recordings:

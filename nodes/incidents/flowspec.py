@@ -31,15 +31,18 @@ def _commands(proposals: Sequence[Proposal], verb: str, head: str) -> str:
 
 
 def _routes(proposal: Proposal, vector: Vector, verb: str) -> Iterator[str]:
-    def route(source: Address | Network | None, action: str) -> str:
+    def route(source: Address | Network | None, action: str, *more: str) -> str:
         match = [f"destination {_prefix(proposal.target)}"]
         match += [f"source {_prefix(source)}"] if source else []
-        terms = "; ".join([*match, *_match(vector, proposal.target.version)])
+        terms = "; ".join([*match, *_match(vector, proposal.target.version), *more])
         return f"{verb} flow route {{ match {{ {terms}; }} then {{ {action}; }} }}"
 
     for source in proposal.blocked:
         yield route(source, "discard")
     if not proposal.limit:
+        return
+    if objection := proposal.objection(vector):
+        yield f"# {objection}"
         return
     if vector.protocol == TCP and not (vector.flags or vector.fragments):
         yield "# No limit on TCP: a router cannot tell these packets from open connections."
@@ -47,7 +50,9 @@ def _routes(proposal: Proposal, vector: Vector, verb: str) -> Iterator[str]:
     # Routers try a route with a source before one without (RFC 8955, 5.1).
     for network in proposal.allowed:
         yield route(network, "accept")
-    yield route(None, f"rate-limit {proposal.limit * proposal.packet_size}")  # bytes a second
+    spared = "&".join(f"!={port}" for port in proposal.spared_ports(vector))
+    limit = f"rate-limit {proposal.limit * proposal.packet_size}"  # bytes a second
+    yield route(None, limit, *[f"destination-port {spared}"] * bool(spared))
 
 
 def _prefix(place: Address | Network) -> str:
@@ -62,4 +67,6 @@ def _match(vector: Vector, version: int) -> list[str]:
         terms.append("fragment is-fragment")
     elif vector.flags:
         terms.append(f"tcp-flags {_FLAGS[vector.flags]}")
+    if vector.size:
+        terms.append(f"packet-length ={vector.size}")
     return terms

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,11 +12,13 @@ from nodes.incidents.judge import Finding, Judge
 from nodes.incidents.vectors import Vector, packets_of, vectors
 from nodes.traffic.grouping import groups_of
 from nodes.traffic.records import address_text
-from nodes.traffic.table import Features
+from nodes.traffic.table import UDP, Features
 
 QUIET_SECONDS = 10  # that end an incident
-MOST_SOURCES = 256  # that are remembered, the heaviest ones
+REMEMBERED = 256  # sources, vectors and ports of an incident: the heaviest ones
 SOURCES_SHOWN = 5
+
+Key = TypeVar("Key")
 
 
 @dataclass
@@ -35,6 +37,7 @@ class Incident:
     other_packets: int = 0  # the most that were not flagged in one window
     sources: Counter[str] = field(default_factory=Counter)  # packets by address
     vectors: Counter[Vector] = field(default_factory=Counter)
+    served: Counter[int] = field(default_factory=Counter)  # answered UDP flows by port
 
     def add(self, finding: Finding) -> None:
         if finding.rate / finding.threshold > self.rate / self.threshold:
@@ -45,16 +48,19 @@ class Incident:
         self.packets += int(packets.sum())
         self.bytes += int((packets * flows["bytes"] / flows["packets"]).sum())
         self.other_packets = max(self.other_packets, int(packets_of(finding.others).sum()))
-        self.vectors = Counter(dict((self.vectors + vectors(flows)).most_common(MOST_SOURCES)))
+        self.vectors = _heaviest(self.vectors + vectors(flows))
+        others = finding.others
+        ports = others["target_port"][others["answered"] & (others["protocol"] == UDP)]
+        self.served = _heaviest(self.served + Counter(ports.tolist()))
 
         source = groups_of(flows["source"])
         sent, firsts = np.bincount(source, packets), np.unique(source, return_index=True)[1]
         self.most_sources = max(self.most_sources, len(sent))
-        for heavy in np.argsort(-sent, kind="stable")[:MOST_SOURCES]:
+        for heavy in np.argsort(-sent, kind="stable")[:REMEMBERED]:
             self.sources[address_text(flows["source"][firsts[heavy]])] += int(sent[heavy])
         # A flood may forge its victim's own address.
         del self.sources[self.target]
-        self.sources = Counter(dict(self.sources.most_common(MOST_SOURCES)))
+        self.sources = _heaviest(self.sources)
 
     def report(self, judge: Judge) -> dict[str, Any]:
         """Ready for JSON."""
@@ -99,6 +105,10 @@ class Incidents:
     def end_before(self, window: int) -> list[Incident]:
         over = [t for t, open in self.open.items() if window - open.last - 1 > self._quiet_windows]
         return [self.open.pop(target) for target in over]
+
+
+def _heaviest(counts: Counter[Key]) -> Counter[Key]:
+    return Counter(dict(counts.most_common(REMEMBERED)))
 
 
 def moment(seconds: float) -> str:

@@ -57,12 +57,17 @@ def _rules(proposal: Proposal, vector: Vector, victim: str) -> list[str]:
         match.append("ip frag-off & 0x1fff != 0" if ip == "ip" else "frag frag-off != 0")
     elif vector.flags:
         match.append(_FLAGS[vector.flags])
+    if vector.size:
+        match.append(f"meta length {vector.size}")
 
-    actions = []
+    actions, objection = [], proposal.objection(vector)
     if proposal.blocked:
         actions.append(f"{ip} saddr {{ {', '.join(map(str, proposal.blocked))} }}")
-    if proposal.limit:
+    if proposal.limit and not objection:
         # Connections that are up, and replies to the victim's own requests, pass untouched.
         state = "" if vector.fragments else "ct state != { established, related } "
+        if spared := proposal.spared_ports(vector):
+            state += f"udp dport != {{ {', '.join(map(str, spared))} }} "
         actions.append(f"{state}limit rate over {proposal.limit}/second")
-    return [" ".join([*match, action, "counter drop"]) for action in actions]
+    rules = [" ".join([*match, action, "counter drop"]) for action in actions]
+    return rules + [f"# {proposal.target}: {objection}"] * bool(proposal.limit and objection)

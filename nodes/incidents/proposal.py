@@ -6,6 +6,7 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 
 from nodes.incidents.incident import Incident, moment
 from nodes.incidents.vectors import LEAST_SHARE, Vector
+from nodes.traffic.table import SYN, UDP
 
 Address = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network
@@ -13,6 +14,7 @@ Network = IPv4Network | IPv6Network
 MOST_BLOCKED = 64  # sources of one incident
 HEAVY_SOURCE = 50  # packets a second. A forged address is used once or twice.
 HEAVY_SHARE = 0.005  # of the incident's packets, which one sampled packet does not reach
+MOST_SPARED = 8  # ports
 LEAST_LIMIT = 100  # packets a second
 
 
@@ -25,6 +27,20 @@ class Proposal:
     blocked: Sequence[Address]  # sources whose packets of those vectors are dropped
     limit: int | None  # packets a second of each vector from anybody else; None: no need
     packet_size: int
+    served: Sequence[int]  # UDP ports on which the target answered its clients
+
+    def spared_ports(self, vector: Vector) -> Sequence[int]:
+        """Those that a limit on this vector would otherwise close."""
+        broad = vector == Vector(UDP)
+        return self.served if broad else ()
+
+    def objection(self, vector: Vector) -> str | None:
+        """Why a limit on this vector would lock the victim's clients out with the flood."""
+        if vector.flags == SYN and not vector.size:
+            return "No limit on these SYNs: clients send the same. Use SYN cookies or a SYN proxy."
+        if vector.protocol == UDP and vector.target_port in self.served:
+            return f"No limit on UDP port {vector.target_port}: it serves clients. Scrub upstream."
+        return None
 
 
 def propose(
@@ -59,4 +75,5 @@ def _proposal(
         sorted(heavy, key=int),
         limit if left > LEAST_SHARE * packets else None,
         incident.bytes // packets,
+        sorted(port for port, _ in incident.served.most_common(MOST_SPARED) if port),
     )

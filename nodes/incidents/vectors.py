@@ -13,13 +13,14 @@ LEAST_SHARE = 0.05  # of a flood's packets, for a port or a vector to be named
 
 
 class Vector(NamedTuple):
-    """0 stands for any port, and for any flags."""
+    """0 stands for any port, any flags and any size."""
 
     protocol: int
     source_port: int = 0
     target_port: int = 0
     flags: int = 0  # SYN, SYN | ACK or RST
     fragments: bool = False
+    size: int = 0  # of a SYN without TCP options, which no operating system sends
 
 
 def packets_of(flows: Flows) -> Column:
@@ -44,12 +45,14 @@ def vectors(flows: Flows) -> Counter[Vector]:
     )
     reflected = (protocol == UDP) & portable.is_service(source_port)
     reflected |= (bare == SYN | ACK) & (source_port < 1024)
+    headers = np.where(flows["target"][:, 0] == 0, 40, 60)
     columns = (
         protocol,
         source_port * (reflected & shared(source_port)),
         target_port * (~reflected & shared(target_port)),
         bare,
         np.isin(protocol, (TCP, UDP)) & (source_port == 0) & (target_port == 0),
+        headers * ((bare == SYN) & (flows["bytes"] == headers * flows["packets"])),
     )
     groups = groups_of(*columns)
     firsts = np.unique(groups, return_index=True)[1]

@@ -1,5 +1,8 @@
 """The commands that look at files of traffic."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 from orchestrator.commands.options import AsJson, Files, Label, RunPath
@@ -16,8 +19,28 @@ def flows(files: Files, label: Label = None, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def detect(run: RunPath, files: Files, label: Label = None, as_json: AsJson = False) -> None:
-    """Score files with a run's attested model."""
-    from orchestrator.files.detect import detect
+def detect(
+    run: RunPath,
+    files: Files,
+    label: Label = None,
+    as_json: AsJson = False,
+    rules: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write proposed nftables and FlowSpec rules there."),
+    ] = None,
+    allow: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PREFIX", help="Sources that no rule may touch; repeat it for more."),
+    ] = None,
+    expiry: Annotated[
+        int, typer.Option(metavar="SECONDS", min=1, max=30 * 86400, help="How long rules last.")
+    ] = 3600,
+) -> None:
+    """Find incidents in captures, exports and logs, or score tables, with a run's model."""
+    from orchestrator.loading import libraries
 
-    detect(run, files, label, as_json)
+    with libraries():
+        from nodes.incidents.rules import Policy, allow_list
+        from orchestrator.files.detect import detect
+
+    detect(run, files, label, as_json, rules, Policy(expiry, allow_list(allow or ())))

@@ -1,17 +1,21 @@
 """The `detect` command: scores every flow of some files. Nothing is fitted to them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from nodes.detectors.card import Card
 from nodes.errors import InputError
+from nodes.incidents.rules import Policy, require_room, write_rules
 from nodes.traffic import cic, codes, layouts
 from nodes.traffic.aliases import TIME
 from nodes.traffic.labels import Labels
 from nodes.traffic.scan import Expected, Scan, scans
 from nodes.traffic.sheets import flow_files
+from nodes.traffic.sources.recording import Recording, open_recordings, traffic_files
 from orchestrator.files.attested import Attested, attested_model
+from orchestrator.files.incidents import find_incidents, show_incidents
 from orchestrator.files.listing import Row, file_row, show_files, show_json, some
 from orchestrator.files.tally import FamilyTally, WindowTally
 from orchestrator.folder import RunFolder
@@ -21,16 +25,63 @@ from orchestrator.terminal.console import live_progress, percent, say, table
 MOST_SPANS = 20
 
 
-def detect(run: Path, files: Sequence[Path], label: str | None, as_json: bool) -> None:
+def detect(
+    run: Path,
+    files: Sequence[Path],
+    label: str | None,
+    as_json: bool,
+    rules: Path | None = None,
+    policy: Policy | None = None,
+) -> None:
+    if rules:
+        require_room(rules)
+    paths = traffic_files(files)
     model = attested_model(RunFolder.open(run))
-    if model.ensemble.card.feature_set == "portable":
-        raise InputError(
-            f"{run}: its model was trained on generated traffic, whose features a flow file does "
-            "not have. Train one on labelled files with `run --data`."
-        )
+    card, seconds = model.ensemble.card, model.scenario.chain.window_seconds
+    recordings = open_recordings(paths, label=label or model.scenario.data.label)
+    _require_kind(card, paths, recordings)
+    if card.feature_set != "portable":
+        if rules:
+            raise InputError(
+                f"--rules: the model of {run} reads tables without addresses. Rules need a "
+                "capture, flow export or flow log, and a run without --data."
+            )
+        with live_progress() as progress:
+            result = score(model, paths, label, progress)
+        (show_json if as_json else _show)(result)
+        return
+
     with live_progress() as progress:
-        result = score(model, files, label, progress)
-    (show_json if as_json else _show)(result)
+        found = find_incidents(model.ensemble, seconds, list(recordings.values()), progress)
+    result = {"model": _model_row(model), **found.result}
+    if rules:
+        written = write_rules(rules, found.incidents, seconds, policy or Policy())
+        result["rules"] = list(map(str, written))
+    if as_json:
+        show_json(result)
+    else:
+        _show_model(result["model"])
+        show_incidents(result)
+
+
+def _require_kind(card: Card, paths: Sequence[Path], recordings: Mapping[Path, Recording]) -> None:
+    for path in paths:
+        if path in recordings and card.feature_set != "portable":
+            raise InputError(
+                f"{path}: as {recordings[path].title}, it lacks the model's `{card.feature_set}` "
+                f"features: {some(card.features)}. Use a run that was trained without --data."
+            )
+        if path not in recordings and card.feature_set == "portable":
+            layout = scans(path, None)[0].title
+            raise InputError(
+                f"{path}: as {layout}, it lacks the `portable` features of a model that was "
+                f"trained on generated traffic: {some(card.features[::-1])}. Give a capture, flow "
+                "export or flow log, or train on files like this one with `run --data`."
+            )
+
+
+def _model_row(model: Attested) -> Row:
+    return {"round": model.round, "sha256": model.sha256, "layouts": model.layouts}
 
 
 def score(model: Attested, files: Sequence[Path], label: str | None, progress: Progress) -> Row:
@@ -57,7 +108,7 @@ def score(model: Attested, files: Sequence[Path], label: str | None, progress: P
     flows, attacks, named = sum(scan.flows for scan in every), windows.attacks(), families.named()
     detection = families.detection(labels.names)
     return {
-        "model": {"round": model.round, "sha256": model.sha256, "layouts": model.layouts},
+        "model": _model_row(model),
         "files": [file_row(scan) for scan in every],
         "notes": list(dict.fromkeys(note for scan in every for note in _notes(model, scan))),
         "flows": flows,
@@ -104,9 +155,13 @@ def _notes(model: Attested, scan: Scan) -> list[str]:
     return notes
 
 
-def _show(result: Row) -> None:
-    model, flows = result["model"], result["flows"]
+def _show_model(model: Row) -> None:
     say(f"The model of round {model['round']}, attested as {model['sha256'][:16]}", "bold")
+
+
+def _show(result: Row) -> None:
+    flows = result["flows"]
+    _show_model(result["model"])
     show_files(result["files"])
     for note in result["notes"]:
         say(note, "yellow")
