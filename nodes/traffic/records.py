@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from nodes.traffic.grouping import join
 from nodes.traffic.table import Column
 
 Records = dict[str, Column]
@@ -43,14 +44,8 @@ def records(size: int, **columns: Column) -> Records:
     return table
 
 
-def rows_of(table: Records, rows: Column | slice) -> Records:
-    return {name: column[rows] for name, column in table.items()}
-
-
 def joined(tables: Sequence[Records]) -> Records:
-    if len(tables) == 1:
-        return tables[0]
-    return {name: np.concatenate([t[name] for t in (records(0), *tables)]) for name in COLUMNS}
+    return tables[0] if len(tables) == 1 else join([records(0), *tables])
 
 
 def address(text: str | bytes) -> tuple[int, int]:

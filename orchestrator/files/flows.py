@@ -12,48 +12,39 @@ from nodes.traffic import codes
 from nodes.traffic.labels import NO_LABEL, Labels
 from nodes.traffic.sample import Sample
 from nodes.traffic.scan import Batch, Scan, scans
-from nodes.traffic.sheets import flow_files
-from nodes.traffic.table import Column, row_hashes
+from nodes.traffic.sources.recording import ReadAs, open_recordings, traffic_files
+from nodes.traffic.table import row_hashes
+from orchestrator.files.distinct import Distinct
 from orchestrator.files.listing import MOST_NAMES, Row, file_row, show_files, show_json, some
 from orchestrator.files.predictors import FEWEST_FLOWS, accuracy_alone
+from orchestrator.files.recordings import describe_recording, show_recordings
 from orchestrator.terminal.console import percent, say, table
 
 SAMPLED = 5000  # flows of each family, on which each column is tried alone
 TELLING = 0.9
 
 
-def describe_files(files: Sequence[Path], label: str | None, as_json: bool) -> None:
-    (show_json if as_json else _show)(survey(files, label))
+def describe_files(
+    files: Sequence[Path], label: str | None, as_json: bool, read_as: ReadAs = "auto"
+) -> None:
+    (show_json if as_json else _show)(survey(files, label, read_as))
 
 
-def survey(files: Sequence[Path], label: str | None) -> Row:
+def survey(files: Sequence[Path], label: str | None, read_as: ReadAs = "auto") -> Row:
     """Files with the same features are one set, since many hold a single family each."""
     alike: dict[tuple[str, frozenset[str]], list[Scan]] = {}
-    for file in flow_files(files):
-        for scan in scans(file, label):
+    paths = traffic_files(files)
+    opened = open_recordings(paths, read_as, label)
+    for file in paths:
+        for scan in [] if file in opened else scans(file, label):
             alike.setdefault((scan.title, frozenset(scan.features)), []).append(scan)
     sets = [_Set(members).describe() for members in alike.values()]
-    totals = ("flows", "packets", "damaged_rows", "repeats")
-    return {key: sum(found[key] for found in sets) for key in totals} | {"sets": sets}
-
-
-class _Distinct:
-    """Counts distinct rows exactly, in 8 bytes for each."""
-
-    def __init__(self) -> None:
-        self._parts = [np.empty(0, np.uint64)]
-
-    def add(self, hashes: Column) -> None:
-        self._parts.append(hashes)
-        if sum(map(len, self._parts)) > 2 * len(self._parts[0]):
-            self.count()
-
-    def count(self) -> int:
-        hashes = np.concatenate(self._parts)
-        self._parts.clear()
-        hashes.sort()
-        self._parts.append(np.concatenate([hashes[:1], hashes[1:][hashes[1:] != hashes[:-1]]]))
-        return len(self._parts[0])
+    recordings = list(map(describe_recording, opened.values()))
+    totals = {
+        key: sum(found.get(key, 0) for found in (*sets, *recordings))
+        for key in ("flows", "packets", "bytes", "damaged_rows", "repeats")
+    }
+    return totals | {"sets": sets, "recordings": recordings}
 
 
 class _Set:
@@ -67,7 +58,7 @@ class _Set:
             if name not in self._features
             and all(name in scan.headers and name != scan.label for scan in labelled)
         ]
-        self._labels, self._distinct = Labels(), _Distinct()
+        self._labels, self._distinct = Labels(), Distinct()
         self._sample = Sample(SAMPLED, stream(0, "predictors"))
         self._counts: Counter[int] = Counter()
         self._packets = 0.0
@@ -132,8 +123,10 @@ class _Set:
 
 
 def _show(result: Row) -> None:
+    if result["recordings"]:
+        show_recordings(result["recordings"])
     for place, found in enumerate(result["sets"]):
-        if place:
+        if place or result["recordings"]:
             say()
         flows, packets = found["flows"], found["packets"]
         counted = f"{flows:,} flow{'s' * (flows > 1)}" + f" of {packets:,} packets" * bool(packets)

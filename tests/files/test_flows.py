@@ -8,6 +8,8 @@ from orchestrator.files.flows import describe_files, survey
 from orchestrator.files.predictors import accuracy_alone
 from tests.files.tables import rows, write
 from tests.runs.driving import signalbox
+from tests.sources import building as b
+from tests.sources.samples import NFSTREAM, ZEEK
 from tests.traffic.test_layouts import OWN, UNSW
 
 
@@ -19,6 +21,7 @@ def test_flows_counts_families_packets_repeats_and_damage_across_batches(tmp_pat
     parts = benign, rows("DrDoS_LDAP", 5), later, spoilt, rows("No Label", 2)
     result = survey([write(tmp_path / "day.csv", *parts)], None)
     (found,) = result.pop("sets")
+    assert (result.pop("recordings"), result.pop("bytes")) == ([], 0)
     assert result == {"flows": 47, "packets": 40 * 9 + 7 * 2, "damaged_rows": 1, "repeats": 10}
     assert (found["families"], found["unlabelled"]) == ({"Benign": 40, "LDAP": 5}, 2)
     assert "'#VALUE!' in the column 'Flow Duration'" in found["files"][0]["damage"]
@@ -64,3 +67,40 @@ def test_the_command_prints_json_or_exits_with_2_and_one_line(tmp_path):
     refused = signalbox("flows", tmp_path)
     assert (refused.returncode, refused.stdout, refused.stderr.count("\n")) == (2, "", 1)
     assert "--label" in refused.stderr
+
+
+def test_a_folder_of_captures_exports_logs_and_tables_is_described_by_content(tmp_path):
+    ask, answer = b.ip(b.tcp(1234, 80)), b.ip(b.tcp(80, 1234, 18), 6, b.B, b.A)
+    frames = map(b.ethernet, (ask, answer, b.ip(b.udp(), 17)))
+    (tmp_path / "a.pcap1").write_bytes(b.pcap(frames, [b.NOW, 5, 2 * b.NOW]))
+    (tmp_path / "b").write_bytes(b.exported([b.sflow([b.ethernet(ask)], rate=100)]))
+    (tmp_path / "conn.log").write_text(ZEEK)
+    (tmp_path / "dns.log").write_text(ZEEK.replace("orig_pkts", "query"))
+    (tmp_path / "notes.txt").write_text("Tuesday")
+    write(tmp_path / "day.csv", rows("BENIGN", 3))
+    result = survey([tmp_path], None)
+    keys = ("format", "flows", "packets", "bytes", "estimated_packets")
+    assert [tuple(row[key] for key in keys) for row in result["recordings"]] == [
+        ("pcap", 2, 3, 108, 3),
+        ("sFlow in a capture", 1, 1, 40, 100),
+        ("Zeek conn.log", 2, 10, 1296, 10),
+    ]
+    assert result["recordings"][0]["start"] == "1970-01-01T00:00:05.000+00:00"
+    assert (result["flows"], result["packets"], result["bytes"]) == (8, 14 + 27, 1444)
+
+
+def test_a_capture_without_ip_or_cut_short_says_so(tmp_path, capsys):
+    (tmp_path / "arp.pcap").write_bytes(b.pcap([b.ethernet(bytes(28), 0x0806)]))
+    (tmp_path / "cut.pcap").write_bytes(b.syn_flood(3)[:-9])
+    describe_files([tmp_path], None, as_json=False)
+    shown = capsys.readouterr().out
+    assert "2 flows of 2 packets and 80 IP bytes" in shown
+    assert "arp.pcap: The file holds no IP traffic" in shown
+    assert "cut.pcap: The file is cut short" in shown
+
+
+def test_a_log_to_which_labels_were_added_is_a_table_when_they_are_named(tmp_path):
+    lines = zip(NFSTREAM.splitlines(), ("Verdict", "benign", "Syn"), strict=True)
+    (tmp_path / "a.csv").write_text("".join(f"{line},{label}\n" for line, label in lines))
+    assert survey([tmp_path], "Verdict")["sets"][0]["families"] == {"Benign": 1, "Syn": 1}
+    assert survey([tmp_path], None)["recordings"][0]["format"] == "NFStream CSV"

@@ -181,7 +181,7 @@ class _Pcapng:
 
     def _time_of_the_last(self, time: Column, timed: Column) -> Column:
         self._tally.note("Some frames have no time, and take that of the frame before them.")
-        return np.append(self._time, time[timed])[np.cumsum(timed)]
+        return np.take(np.append(self._time, time[timed]), np.cumsum(timed))
 
 
 def _interface(body: bytes, order: str) -> tuple[int, float, float]:

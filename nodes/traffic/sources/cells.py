@@ -10,8 +10,9 @@ from pyarrow import compute
 
 from nodes.errors import InputError
 from nodes.traffic import codes
+from nodes.traffic.grouping import take
 from nodes.traffic.numbers import Numbers
-from nodes.traffic.records import Records, rows_of
+from nodes.traffic.records import Records
 from nodes.traffic.sources.settling import MOST, settled
 from nodes.traffic.sources.tally import LATEST, Tally
 from nodes.traffic.table import Column
@@ -93,7 +94,7 @@ class Cells:
         rows = np.asarray(encoded.indices)
         self.checked(name, rows, np.array(list(map(bool, packed)))[rows])
         halves = np.frombuffer(b"".join(cell or bytes(16) for cell in packed), ">u8")
-        return halves.reshape(-1, 2)[rows]
+        return np.take(halves.reshape(-1, 2), rows, axis=0)
 
     def time(self, name: str) -> Column:
         """From a date, which is in UTC unless it says otherwise, or from a count since 1970."""
@@ -160,7 +161,8 @@ def _iso_seconds(text: pa.Array) -> Column | None:
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             text[:1].cast(pa.timestamp("us", zone))
-            return np.asarray(text.cast(pa.timestamp("us", zone)).cast(pa.int64())) / 1e6
+            microseconds = text.cast(pa.timestamp("us", zone)).cast(pa.int64())
+            return np.asarray(microseconds, np.float64) / 1e6
     return None
 
 
@@ -193,7 +195,7 @@ def log_records(
             example = examples.setdefault(header, cell)
             tally.damaged[f"rows with a value such as {example!r} in {header!r}"] += count
         sound += int(cells.sound.sum())
-        yield settled(table if cells.sound.all() else rows_of(table, cells.sound), tally)
+        yield settled(table if cells.sound.all() else take(table, cells.sound), tally)
     if tally.damaged.total() > sound + tally.skipped.total():
         ((cause, count),) = tally.damaged.most_common(1)
         raise InputError(

@@ -193,4 +193,4 @@ def _ntp(stamp: Column) -> Column:
 
 def _wrapped(milliseconds: Column) -> Column:
     """A difference of two uptimes, which run over after 49.7 days."""
-    return (milliseconds + 2**31) % 2**32 - 2**31
+    return np.asarray((milliseconds + 2**31) % 2**32 - 2**31)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodes.traffic.records import Records, address, joined, records, rows_of
+from nodes.traffic.grouping import take
+from nodes.traffic.records import Records, address, joined, records
 from nodes.traffic.sources import elements, sflow
 from nodes.traffic.sources.exporter import HIGHEST_RATE, Exporter, Options, sampling
 from nodes.traffic.sources.links import Frames
@@ -95,7 +96,7 @@ class Decoder:
             table["exporter"] = exporters[datagram]
         table = joined([table for table, _, _ in parts])
         if len(parts) > 1:
-            table = rows_of(table, np.argsort(np.concatenate([place for _, place, _ in parts])))
+            table = take(table, np.argsort(np.concatenate([place for _, place, _ in parts])))
         return settled(table, self.tally)
 
     def learn(self, datagrams: Sequence[Datagram]) -> tuple[list[Datagram], set[Template]]:

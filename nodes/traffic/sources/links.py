@@ -76,7 +76,11 @@ def _by_version(octets: Octets, at: Column) -> tuple[Column, int]:
 def _loopback(octets: Octets, at: Column) -> tuple[Column, int]:
     """The address family is in the byte order of the capturing host, and IPv6's differs by host."""
     family = octets.read(at, 1) | octets.read(at + 3, 1)
-    return np.where(np.isin(family, (2, 10, 23, 24, 28, 30)), IP, OTHER), 4
+    known = np.isin(family, (2, 10, 23, 24, 28, 30))
+    # Some hosts write an EtherType there.
+    for order in "<>":
+        known |= np.isin(octets.read(at, 4, order), (_IPV4, _IPV6))
+    return np.where(known, IP, OTHER), 4
 
 
 def _llc(octets: Octets, at: Column) -> tuple[Column, int]:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodes.traffic.records import Records, records, rows_of
+from nodes.traffic.grouping import key_of, take
+from nodes.traffic.records import Records, records
 from nodes.traffic.sources.links import IP, OTHER, UNKNOWN_LINK, Frames, ip_headers
 from nodes.traffic.sources.octets import Octets
 from nodes.traffic.sources.tally import Tally
-from nodes.traffic.table import ICMP, TCP, UDP, Column, row_hashes
+from nodes.traffic.table import ICMP, TCP, UDP, Column
 
 ICMP6 = 58
 WITH_PORTS = (TCP, UDP, 33, 132, 136)  # and DCCP, SCTP and UDP-Lite
@@ -103,10 +104,8 @@ def _read_transport(octets: Octets, packets: Packets) -> None:
 def fragment_keys(packets: Packets, rows: Column) -> Column:
     """Equal for the fragments of one packet."""
     table = packets.table
-    identity = (packets.identity[rows] << 8 | table["protocol"][rows]).astype(np.uint64)
-    words = np.column_stack([table["source"][rows], table["target"][rows], identity])
-    # As 16-bit pieces every part is exact in the floats that `row_hashes` takes.
-    return row_hashes(words.view(np.uint16).astype(np.float32))
+    ends = (table[name][rows] for name in ("source", "target", "protocol"))
+    return key_of(*ends, packets.identity[rows])
 
 
 class Fragments:
@@ -124,7 +123,7 @@ class Fragments:
         new["key"] = fragment_keys(packets, rows)
         seen = {name: np.concatenate([self._firsts[name], new[name]]) for name in new}
         first = np.concatenate([np.ones(len(self._firsts["key"]), bool), packets.offset[rows] == 0])
-        self._firsts = rows_of(seen, np.flatnonzero(first)[-FIRST_FRAGMENTS:])
+        self._firsts = take(seen, np.flatnonzero(first)[-FIRST_FRAGMENTS:])
 
         order = np.argsort(seen["key"], kind="stable")
         places = np.arange(len(order))

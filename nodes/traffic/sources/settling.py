@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from nodes.traffic.records import IPV4, Records, rows_of
+from nodes.traffic.grouping import take
+from nodes.traffic.records import IPV4, Records
 from nodes.traffic.sources.packets import ICMP6, WITH_PORTS
 from nodes.traffic.sources.tally import LATEST, Tally
 from nodes.traffic.table import ICMP, TCP, Column
@@ -56,4 +57,4 @@ def settled(table: Records, tally: Tally) -> Records:
     tally.damaged["records with an impossible time or count"] += int((~possible).sum())
     tally.skipped["records that count no packets"] += int(empty.sum())
     kept = possible & ~empty
-    return table if kept.all() else rows_of(table, kept)
+    return table if kept.all() else take(table, kept)
