@@ -99,8 +99,7 @@ def score(model: Attested, files: Sequence[Path], label: str | None, progress: P
             if "protocol" in card.features and "protocol" not in columns:
                 columns["protocol"] = cic.protocol(columns)
             features = np.stack([columns[name] for name in card.features], axis=1)
-            flagged = ensemble.flag(features)
-            families.add(features, batch.labels, flagged)
+            flagged = families.add(features, batch.labels)
             if TIME in batch.cells:
                 windows.add(codes.seconds(batch.cells[TIME]), flagged)
             progress.advance(done, f"{sum(scan.flows for scan in every):,} flows")

@@ -12,9 +12,9 @@ from nodes.detectors.soft_vote import likeliest_families
 from nodes.detectors.window import threshold
 from nodes.traffic.families import family_key
 from nodes.traffic.labels import NO_LABEL
-from nodes.traffic.table import Column, Examples, Features
+from nodes.traffic.table import Column, Features
 from orchestrator.files.listing import Row
-from orchestrator.results.detection import confusion_figures, evaluate
+from orchestrator.results.detection import answers, confusion_figures
 
 
 class FamilyTally:
@@ -26,15 +26,22 @@ class FamilyTally:
         shape = (1 + len(ensemble.detectors), len(self._classes))
         self._taken: dict[int, Column] = defaultdict(lambda: np.zeros(shape, np.int64))
 
-    def add(self, features: Features, labels: Column, flagged: Column) -> None:
+    def add(self, features: Features, labels: Column) -> Column:
+        """Returns which flows are flagged. Only labelled ones need every detector's answer."""
+        ensemble, flagged = self._ensemble, np.zeros(len(labels), bool)
+        weights = np.ones(len(ensemble.detectors))
         for label in np.unique(labels).tolist():
             rows = labels == label
             if label != NO_LABEL:
-                self._taken[label] += self._by_detector(features[rows])
-            elif (rows & flagged).any():
-                probabilities = self._ensemble.probabilities(features[rows & flagged])
-                families = likeliest_families(probabilities, np.ones(len(probabilities)))
-                np.add.at(self._taken[label][0], families, 1)
+                taken = answers(ensemble, features[rows])
+                flagged[rows] = taken[0] > 0
+                self._taken[label] += [np.bincount(t, minlength=len(self._classes)) for t in taken]
+                continue
+            flagged[rows] = ensemble.flag(features[rows])
+            if (rows & flagged).any():
+                probabilities = ensemble.probabilities(features[rows & flagged])
+                np.add.at(self._taken[label][0], likeliest_families(probabilities, weights), 1)
+        return flagged
 
     def named(self) -> dict[str, int]:
         """The flagged flows, by the family that the model gives them."""
@@ -65,15 +72,6 @@ class FamilyTally:
             "finite": bool(self._ensemble.vector.isfinite().all()),
             "overlap": None,  # a run's folder holds no training flows
         }
-
-    def _by_detector(self, features: Features) -> Column:
-        """With one label for all flows, the first row of a confusion matrix counts the answers."""
-        card, zeros = self._ensemble.card, np.zeros(len(features), np.int64)
-        flows = Examples(
-            card.feature_set, card.features, card.classes, features, zeros, zeros.astype(np.uint64)
-        )
-        figures = evaluate(self._ensemble, flows)
-        return np.array([row["confusion"][0] for row in (figures, *figures["detectors"].values())])
 
 
 class WindowTally:

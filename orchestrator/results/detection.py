@@ -7,7 +7,7 @@ import torch
 
 from nodes.detectors.ensemble import Ensemble
 from nodes.detectors.soft_vote import likeliest_families
-from nodes.traffic.table import Column, Examples, row_hashes
+from nodes.traffic.table import Column, Examples, Features, row_hashes
 from orchestrator.results.verdicts import Row
 
 
@@ -31,29 +31,32 @@ def confusion_figures(confusion: Column, classes: Sequence[str]) -> Row:
     }
 
 
+def answers(ensemble: Ensemble, features: Features, weights: Column | None = None) -> Column:
+    """The class that the ensemble, and then each detector, takes each flow for. One pass."""
+    scaled, count = ensemble.scaled(features), len(ensemble.detectors)
+    scores = torch.stack([ensemble.scores(name, scaled) for name in ensemble.detectors])
+    pairs = zip(ensemble.detectors.values(), scores, strict=True)
+    votes = np.array([(detector.margin(score) > 0).numpy() for detector, score in pairs])
+    probabilities = scores.softmax(2).numpy()
+    alone = [likeliest_families(probabilities, only) for only in np.eye(count)]
+    families = likeliest_families(
+        ensemble.refined(scaled, scores), np.ones(count) if weights is None else weights
+    )
+    return np.vstack([(2 * votes.sum(0) > count) * families, votes * alone])
+
+
 def evaluate(ensemble: Ensemble, flows: Examples, weights: Column | None = None) -> Row:
     """The ensemble's figures, with each detector's under `detectors`."""
-    names, classes = list(ensemble.detectors), ensemble.card.classes
-    scaled = ensemble.scaled(flows.features)
-    scores = torch.stack([ensemble.scores(name, scaled) for name in names])
-    probabilities = scores.softmax(2).numpy()
-    detectors = {
-        name: figures(
-            flows.labels,
-            (ensemble.detectors[name].margin(score) > 0).numpy(),
-            likeliest_families(probabilities, only),
-            classes,
-        )
-        for name, score, only in zip(names, scores, np.eye(len(names)), strict=True)
-    }
-    families = likeliest_families(
-        ensemble.refined(scaled, scores), np.ones(len(names)) if weights is None else weights
+    classes = ensemble.card.classes
+    together, *alone = (
+        figures(flows.labels, taken > 0, taken, classes)
+        for taken in answers(ensemble, flows.features, weights)
     )
-    return figures(flows.labels, ensemble.flag(flows.features), families, classes) | {
+    return together | {
         "flows": dict(
             zip(classes, np.bincount(flows.labels, minlength=len(classes)).tolist(), strict=True)
         ),
-        "detectors": detectors,
+        "detectors": dict(zip(ensemble.detectors, alone, strict=True)),
     }
 
 
