@@ -15,7 +15,7 @@ from nodes.traffic.table import TCP, UDP, Column, Examples, Flows
 
 CLASSES = (BENIGN, *GENERATED)
 SERVERS = np.array([0.4, 0.2, 0.15, 0.1, 0.1, 0.05])  # each one's share of a link's benign flows
-KEPT = 12  # flows of an episode's benign traffic, and of its flood
+KEPT = 10  # flows of an episode's flood
 DRAWN = 60  # flows that stand for a larger burst in the history
 
 _PROFILES = (*ORDINARY.values(), *OCCASIONAL.values(), *FLOODS)
@@ -68,11 +68,11 @@ def labelled_history(seed: int, episodes: int, *purpose: str) -> Examples:
     drawn = np.minimum(counts, np.ceil(2 * DRAWN * _TABLE["share"][kinds]).astype(np.int64))
     ordinary = _bursts(random, kinds, counts, drawn, windows, server.repeat(len(kinds), 0))
 
-    # Most of these have a target to themselves, and the rest share the server's.
+    # Most of these have a target to themselves, and the rest go to the server.
     windows = every.repeat(2)
     targets = server.repeat(len(windows), 0)
     targets[::2, 1] += np.uint64(256)
-    targets[1::2, 1] += np.uint64(512) * (random.random(episodes) < 0.7)
+    targets[1::2, 1] += np.uint64(512) * (random.random(episodes) < 0.5)
     odd = _any_strength(random, _choose(random, _OCCASIONAL, len(windows)), windows, targets)
 
     attacks = floods(random, every[flooded], server.repeat(flooded.sum(), 0))
@@ -80,27 +80,23 @@ def labelled_history(seed: int, episodes: int, *purpose: str) -> Examples:
 
 
 def examples_of(random: np.random.Generator, flows: Flows) -> Examples:
-    """A few benign and attack flows of each window, with each of its targets in turn."""
-    attack, window = flows.labels > 0, flows["window"]
-    shuffled = random.permutation(len(flows))
-    turn = _ranks(key_of(window, attack, flows["target"]), shuffled)
-    kept = (
-        _ranks(key_of(window, attack), shuffled[np.argsort(turn[shuffled], kind="stable")]) < KEPT
-    )
-    return as_examples(flows, 1).take(kept)
+    """As many rows of each flood, be it one flow or thousands, and half as many of each target's
+    benign flows. Those that look like the flood beside them are left out: nothing tells them apart.
+    """
+    attack, target = flows.labels > 0, key_of(flows["window"], flows["target"])
+    look = key_of(target, flows["protocol"], flows["answered"])
+    rows = np.flatnonzero(attack | ~np.isin(look, look[attack]))
+    burst = key_of(target, attack)[rows]
+    rows = rows[np.argsort(burst, kind="stable")]
+    starts = np.flatnonzero(changes(np.sort(burst)))
+    ends, counts = np.append(starts[1:], len(rows)), np.where(attack[rows[starts]], KEPT, KEPT // 2)
+    drawn = rows[random.integers(starts.repeat(counts), ends.repeat(counts))]
+    return as_examples(flows, 1).take(drawn)
 
 
 def as_examples(flows: Flows, seconds: int) -> Examples:
     features, groups = portable.window_features(flows, seconds), flows["window"].astype(np.uint64)
     return Examples("portable", portable.NAMES, CLASSES, features, flows.labels, groups)
-
-
-def _ranks(keys: Column, order: Column) -> Column:
-    """Each row's place among those with its key, when they come in that order."""
-    order = order[np.argsort(keys[order], kind="stable")]
-    places, ranks = np.arange(len(order)), np.empty(len(order), np.int64)
-    ranks[order] = places - np.maximum.accumulate(places * changes(keys[order]))
-    return ranks
 
 
 def _choose(random: np.random.Generator, kinds: Column, count: int) -> Column:

@@ -48,9 +48,9 @@ def paired(batches: Iterable[Records], seconds: int) -> Iterator[Flows]:
     """Tables of whole windows, in order of time. The records may come in any order."""
     for slices, first, last in blocks(batches, seconds):
         table = _two_way(slices, max(IDLE_SECONDS // seconds, 1))
-        table = take(table, (table["window"] >= first) & (table["window"] <= last))
         table["answered"] |= _answered_unseen(table)
-        kept = np.flatnonzero(~_backscatter(table))
+        inside = (table["window"] >= first) & (table["window"] <= last)
+        kept = np.flatnonzero(inside & ~_backscatter(table))
         table = take(table, kept[np.argsort(table["window"][kept], kind="stable")])
         if len(kept):
             yield Flows(table, np.zeros(len(kept), np.int64), (BENIGN,))
@@ -136,20 +136,28 @@ def _initiator(flags: Column, packets: Column, port: Column, icmp: Column, time:
 
 
 def _answered_unseen(table: Table) -> Column:
-    """Sampling misses most replies, so a target that sends its share is taken to have answered."""
+    """Sampling misses most replies, so there the target's traffic as a whole must tell."""
     unseen = (table["sampling"] > 1) & (table["reply_packets"] == 0) & ~is_icmp(table["protocol"])
     if not unseen.any():
         return np.asarray(unseen)
     flags, packets = table["flags"], table["packets"] * table["weight"]
-    source, target = (
-        key_of(table["window"], table[end], table["protocol"]) for end in ("source", "target")
-    )
-    sent = sums_at(source, packets * (flags & (SYN | RST) == 0), target)
-    sent += sums_at(target, table["reply_packets"] * table["weight"] * table["answered"], target)
-    opening = flags & SYN != 0
-    kind = key_of(target, opening)
-    received = sums_at(kind, packets * ~table["answered"], kind)
-    return np.asarray(unseen & (received <= sent * np.where(opening, 1 / LOPSIDED, LOPSIDED)))
+    window = table["window"]
+    source, target = (key_of(table[end], table["protocol"]) for end in ("source", "target"))
+    replies = table["reply_packets"] * table["weight"] * table["answered"]
+    sent = _lately(window, source, packets * (flags & (SYN | RST) == 0), window, target)
+    sent += _lately(window, target, replies, window, target)
+    opening, kind = flags & SYN != 0, key_of(window, target)
+
+    def received(which: Column) -> Column:
+        return sums_at(kind, packets * which, kind)
+
+    later = received(~opening & ~table["answered"])
+    # A flood repeats one packet, whereas clients send both data and bare acknowledgements.
+    mixed = np.minimum(received(flags == ACK), received(flags == ACK | PSH)) > later / 10
+    alive = mixed | (later <= LOPSIDED * sent)
+    # Each real connection goes on after its SYN.
+    followed = alive & (2 * received(opening) <= sent + received(~opening))
+    return np.asarray(unseen & np.where(opening, followed, alive))
 
 
 def _backscatter(table: Table) -> Column:
@@ -165,10 +173,16 @@ def _backscatter(table: Table) -> Column:
     replies, asking = np.flatnonzero(lone & reply), np.flatnonzero(lone & ~reply)
     explained = np.zeros(len(flags), bool)
     if len(replies) and len(asking):
-        asker = key_of(table["window"][asking], table["source"][asking])
-        target = key_of(table["window"][replies], table["target"][replies])
-        explained[replies] = True
+        asker = table["window"][asking], table["source"][asking]
+        target = table["window"][replies], table["target"][replies]
+        key, explained[replies] = key_of(*target), True
         for amount in (table["weight"], table["weight"] * table["packets"]):
-            asked = sums_at(asker, amount[asking], target)
-            explained[replies] &= sums_at(target, amount[replies], target) <= LOPSIDED * asked
+            asked = _lately(*asker, amount[asking], *target)
+            explained[replies] &= sums_at(key, amount[replies], key) <= LOPSIDED * asked
     return explained
+
+
+def _lately(windows: Column, hosts: Column, amounts: Column, when: Column, who: Column) -> Column:
+    """The sum of a host's amounts in a window, or in the one before if that is more."""
+    wanted = np.concatenate([key_of(when, who), key_of(when - 1, who)])
+    return np.asarray(sums_at(key_of(windows, hosts), amounts, wanted).reshape(2, -1).max(0))

@@ -23,12 +23,14 @@ AMPLIFIERS = (
     *(1194, 1434, 1900, 3283, 3389, 3478, 3702, 4500, 5060, 5093, 5351, 5353, 5683),
     *(10001, 10074, 11211, 27015, 32414, 33848, 37810, 47808),
 )
+# Packets a second. The logarithm that scales features would leave a stream too close to a flood.
+BULK = 2500
 FLAGS = {"fin": FIN, "syn": SYN, "rst": RST, "psh": PSH, "ack": ACK}
 
 _PORTS = (*(f"from_{service}" for service in REFLECTORS), "from_service", "from_web", "portless")
 _TARGET = ("target_flows", "target_sources", "target_answered_percent", "service_answered_percent")
 _SIMILAR = ("similar_flows", "similar_sources", "similar_packets", "similar_percent")
-_UNANSWERED = ("unanswered_flows", "unanswered_sources", "unanswered_packets")
+_UNANSWERED = ("unanswered_flows", "unanswered_sources", "unanswered_packets", "unanswered_bulk")
 NAMES = (
     *("tcp", "udp", "icmp", *FLAGS, *_PORTS, "to_group"),
     *("answered", "refused", "packets", "bytes", "packet_size", "reply_packets"),
@@ -42,7 +44,13 @@ _NEEDS = {
     "source_port": _PORTS,
     "target_port": ("portless", "service_answered_percent"),
     "protocol": ("tcp", "udp", "icmp"),
-    "packets": ("packets", "packet_size", "similar_packets", "unanswered_packets"),
+    "packets": (
+        "packets",
+        "packet_size",
+        "similar_packets",
+        "unanswered_packets",
+        "unanswered_bulk",
+    ),
     "bytes": ("bytes", "packet_size"),
     "flags": (*FLAGS, "refused"),
 }
@@ -87,6 +95,7 @@ def window_features(flows: Flows, seconds: float = 1) -> Features:
     size = flows["bytes"] / np.maximum(flows["packets"], 1)
     packets = at_least(flows["packets"], flows["sampling"])
     from_service, to_group = udp & is_service(port), is_group(flows["target"])
+    from_web = (port == 80) | (port == 443)
 
     target = groups_of(flows["window"], flows["target"])
     service = groups_of(target, protocol, flows["target_port"])
@@ -106,7 +115,7 @@ def window_features(flows: Flows, seconds: float = 1) -> Features:
         *(flags & bit != 0 for bit in FLAGS.values()),
         *(udp & (port == number) for number in REFLECTORS.values()),
         from_service,
-        (port == 80) | (port == 443),
+        from_web,
         (tcp | udp) & (port == 0) & (flows["target_port"] == 0),
         to_group,
         answered,
@@ -123,5 +132,6 @@ def window_features(flows: Flows, seconds: float = 1) -> Features:
         *alike,
         100 * similar_flows / target_flows,
         *(count * ~(answered | to_group) for count in alike),
+        alike[2] / BULK * ~(answered | to_group | from_web),
     ]
     return np.array(columns, np.float32).T.copy()

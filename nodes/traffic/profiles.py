@@ -59,13 +59,13 @@ _REFUSED = _SYN._replace(replied=0.9, reply_flags=RST | ACK, reply_size=40)
 _WEB = _session(443, (3, 30), (60, 400), 0.27)
 _OPEN = _session(8883, (1, 8), (52, 400), 0.16)._replace(flags=ACK | PSH, reply_flags=ACK)
 _PING = Profile(ICMP, (1, 3), (60, 100), replied=0.9, reply_size=84)
-_STREAM = Profile(UDP, (20, 1500), (700, 1400), (1, 6), (1, 6), target_port=5004)
+_STREAM = Profile(UDP, (20, 1500), (700, 1400), (1, 5), (1, 5), target_port=5004)
 _DNS_REPLY = Profile(UDP, _ONE, (90, 260), (1, 200), _FEW, 53, scatter=0.45)
 
 # What every link of a timeline carries.
 ORDINARY = {
     "telemetry": _OPEN,
-    "position reports": _datagrams(5683, (80, 200), 0.5, 0.14),
+    "position reports": _datagrams(5683, (80, 200), 0.8, 0.14),
     "ticketing": _session(443, (5, 12), (150, 300), 0.15),
     "web": _WEB,
     "DNS": _datagrams(53, (60, 90), 0.97, 0.14),
@@ -73,7 +73,7 @@ ORDINARY = {
     "time": _datagrams(123, (76, 76), 0.9, 0.02)._replace(source_port=123, scatter=0),
     "name broadcast": _datagrams(137, (78, 110), 0, 0.01)._replace(source_port=137, to_group=True),
     "ping": _PING._replace(share=0.015),
-    "failed connection": _REFUSED._replace(size=(52, 64), replied=0.4, share=0.015),
+    "failed connection": _REFUSED._replace(size=(52, 64), sources=_FEW, replied=0.4, share=0.01),
     "bulk upload": _session(22, (100, 3000), (1200, 1500), 0.03)._replace(reply_size=52),
     "camera stream": _STREAM._replace(packets=(50, 400), replied=0.9, reply_ratio=0.02, share=0.02),
 }
@@ -96,7 +96,9 @@ OCCASIONAL = {
     "DNS burst": _datagrams(53, (60, 90), 0.95)._replace(flows=(5, 3000), sources=(1, 10)),
     "DNS burst seen one way": _datagrams(53, (60, 90), 0)._replace(flows=(3, 120), sources=_FEW),
     "DNS replies seen one way": _DNS_REPLY._replace(share=1.5),
-    "peers, games or QUIC": Profile(UDP, (1, 200), (50, 1300), (1, 5000), replied=0.95, share=2),
+    "peers, games or QUIC": _datagrams(6881, (50, 1300), 0.95, 2)._replace(
+        packets=(1, 200), flows=(1, 5000)
+    ),
     "peers of a host that left": Profile(UDP, (1, 3), (48, 400), _HANDFUL, scatter=0.6),
     "discovery replies": Profile(UDP, (1, 6), (70, 500), (1, 8), (1, 8), SERVICE),
     "multicast chatter": Profile(UDP, (1, 10), (60, 900), (1, 500), (1, 300), SERVICE)._replace(
@@ -109,6 +111,7 @@ OCCASIONAL = {
     "large datagrams": Profile(UDP, (1, 800), (400, 1500), _FEW, _FEW, 0, 0),
     "tunnel": Profile(GRE, (1, 100_000), (100, 1400), _FEW, _FEW, replied=1),
     "tunnel seen one way": Profile(ESP, (1, 1500), (100, 1400), _FEW, _FEW),
+    "VPN seen one way": Profile(UDP, (20, 2500), (100, 1400), (1, 2), _FEW, 4500, 4500),
     "UDP transfer": Profile(UDP, (300, 100_000), (60, 1400), (1, 4), _FEW, replied=1),
     "download": _WEB._replace(packets=(300, 100_000), size=(40, 80), flows=(1, 8), share=1),
     "upload": _OPEN._replace(packets=(300, 100_000), size=(60, 1500), flows=(1, 8), share=1),
@@ -117,6 +120,7 @@ OCCASIONAL = {
     "the same over QUIC": _DOWNLOAD._replace(protocol=UDP, flags=0, packets=(100, 30_000)),
     "its acknowledgements": Profile(TCP, (5, 3000), (40, 70), (1, 4), _FEW, flags=ACK),
     "sessions joined late, seen one way": _UNSEEN._replace(sources=(1, 10)),
+    "a server's, seen one way": _UNSEEN._replace(packets=(6, 200), flows=(10, 3000)),
     "their replies": _UNSEEN._replace(source_port=443, target_port=HIGH, sources=(1, 20)),
     "late closes": Profile(TCP, (1, 3), (40, 60), (1, 40), (1, 6), 443, flags=FIN | ACK),
     "late resets": Profile(TCP, (1, 3), (40, 52), (1, 30), (1, 4), 443, flags=RST),
@@ -145,7 +149,7 @@ def _from_few(flood: Profile) -> Profile:
 
 def _cannon(flood: Profile, fewest_packets: float) -> Profile:
     """A few sockets, each sending as fast as it can."""
-    return flood._replace(packets=(fewest_packets, 500_000), flows=(1, 12), share=0.6)
+    return flood._replace(packets=(fewest_packets, 300_000), flows=(1, 8), share=1)
 
 
 _HALF_OPEN = _SYN._replace(replied=0.9, reply_flags=SYN | ACK, reply_size=44)
@@ -168,7 +172,7 @@ FLOODS = (
     *_family(
         "Reflection",
         [Profile(UDP, (1, 20), (50, 1500), source_port=SERVICE)],
-        Profile(UDP, (3000, 100_000), (400, 1500), (1, 30), source_port=SERVICE, share=0.3),
+        Profile(UDP, (6000, 100_000), (400, 1500), (1, 30), source_port=SERVICE, share=0.3),
     ),
     *_family(
         "Syn",
@@ -197,8 +201,10 @@ FLOODS = (
         "UDP",
         [_UDP, _UDP._replace(target_port=80)],
         _from_few(_UDP),
-        _UDP._replace(packets=(20, 3000), flows=(30, 3000), share=0.5),
-        _cannon(_UDP, 15_000),
+        _UDP._replace(packets=(20, 3000), flows=(25, 3000), share=0.5),
+        _UDP._replace(packets=(300, 10_000), flows=(12, 30), share=0.4),
+        _UDP._replace(target_port=53, flows=(300, 100_000), share=0.5),
+        _cannon(_UDP, 10_000),
         _cannon(_UDP._replace(size=(28, 200)), 4000),
     ),
     *_family("UDPLag", [Profile(UDP, (2, 3), (330, 410), (40, 5000), (5, 50), scatter=0.4)]),
@@ -214,6 +220,6 @@ FLOODS = (
         _cannon(_ECHO, 500),
         _cannon(_ECHO._replace(replied=1), 1000),
     ),
-    *_family("IP", [_RAW], _RAW._replace(packets=(20, 1000), share=0.4), _cannon(_RAW, 15_000)),
+    *_family("IP", [_RAW], _RAW._replace(packets=(20, 1000), share=0.4), _cannon(_RAW, 10_000)),
     *_family("HTTP", [_WEB._replace(packets=(4, 8), flows=(300, 20_000), sources=(12, 24))]),
 )
