@@ -18,11 +18,13 @@ from nodes.detectors.scaling import scale, survey
 from nodes.detectors.stand_ins import stand_ins
 from nodes.detectors.training import descend, draw_chances
 from nodes.randomness import stream
+from nodes.traffic.cic import without_padding
 from nodes.traffic.splits import Share
 
 JUDGED_PER_CLASS, JUDGED_PROBES = 32, 64  # flows
 WORST_LOSS = 10.0
-CHOICE = 2  # flows that are drawn for each one that is trained on
+UNPADDED = 0.25  # the share of flows that are trained on as if captured before their padding
+CHOICE = 3  # flows that are drawn for each one that is trained on
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,8 @@ class Learner:
         """A round's scaled flows, their labels, and which of them are made up."""
         random = stream(self.plan.seed, "lessons", self.name, round)
         features, labels = (np.concatenate(part) for part in self.batches(round, CHOICE * steps))
+        bare = random.random(len(labels)) < UNPADDED
+        features[bare] = without_padding(features[bare], self.plan.card.features)
         flows = scale(features, state.scaling)
         rows = doubtful_rows(self.ensemble, flows, labels, len(labels) // CHOICE, random)
         flows, labels = flows[rows], labels[rows]

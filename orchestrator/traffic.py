@@ -20,7 +20,7 @@ from orchestrator.scenario import plugins
 from orchestrator.scenario.load import expected_flows
 from orchestrator.scenario.mistakes import Mistake
 from orchestrator.scenario.schema import Scenario
-from orchestrator.scenario.vetting import require_families
+from orchestrator.scenario.vetting import label_of, require_families
 
 SEEN = 0.8  # the share of a link's flows that each of its ends samples
 FEWEST_BENIGN = 20  # that a node calibrates on
@@ -57,7 +57,7 @@ class TrafficCache:
 
     @staticmethod
     def key(scenario: Scenario) -> str:
-        split = {"split", "holders", "alpha"}
+        split = {"split", "holders", "alpha", "withheld"}
         window = {"window_seconds"} if scenario.recorded else set()
         return scenario.model_dump_json(
             include={"seed": True, "nodes": True, "data": True, "training": split, "chain": window}
@@ -83,6 +83,11 @@ def _split(scenario: Scenario) -> Traffic:
     else:
         examples, sources = generator.labelled_history(seed, data.episodes), []
     pool, held_out = splits.partition(examples, seed)
+    withheld = [
+        label_of(family, examples.classes, ("training", "withheld", index))
+        for index, family in enumerate(training.withheld)
+    ]
+    pool = splits.without(pool, withheld)
 
     names = sorted(scenario.nodes, key=lambda name: name not in scenario.founders)
     parts = splits.proportions(

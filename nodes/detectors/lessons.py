@@ -10,7 +10,7 @@ from nodes.detectors.ensemble import Ensemble
 from nodes.detectors.scaling import Array
 from nodes.detectors.training import Labels
 
-DOUBTFUL = 0.25  # the share of a batch that is drawn from the doubtful flows
+DOUBTFUL = 0.35  # the share of a batch that is drawn from the doubtful flows
 NOVEL = 0.15  # the share of its attack flows that give way to novelties
 ALTERED, SPREAD = (0.1, 0.6), 1.25  # a novelty's share of moved features, and how far they move
 

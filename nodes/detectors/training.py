@@ -13,7 +13,7 @@ Labels = NDArray[np.int64]
 
 LARGEST_GRADIENT = 1.0
 FAMILY_POWER = 0.75
-NAMER_RATE = 0.4  # of the detectors' learning rate
+NAMER_RATE = 0.3  # of the detectors' learning rate
 
 
 def draw_chances(labels: Labels) -> NDArray[np.float64]:

@@ -1,10 +1,10 @@
 """The `cic` feature set: CICFlowMeter's columns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from nodes.traffic.table import TCP, UDP, Column
+from nodes.traffic.table import TCP, UDP, Column, Features
 
 
 def _both(*names: str) -> list[str]:
@@ -29,6 +29,27 @@ COLUMNS = (
     *_each("idle"),
 )
 PROTOCOL_CLUES = ("fwd_init_win_bytes", "bwd_init_win_bytes", "fwd_bytes", "bwd_bytes")
+
+MOST_PADDING = 6  # bytes: a bare TCP segment makes a frame of 54, and Ethernet's least is 60
+PAYLOAD = (
+    *_both("bytes", "subflow_bytes", "segment_size_mean", *_each("packet_length")),
+    *_both("bytes_bulk_mean", "packets_bulk_mean", "bulk_rate_mean"),
+    *_each("packet_length", "variance"),
+    *("flow_bytes_s", "packet_size_mean", "fwd_active_data_packets"),
+)
+
+
+def without_padding(features: Features, names: Sequence[str]) -> Features:
+    """The same flows, with no payload where TCP packets hold nothing but Ethernet's padding.
+
+    CICFlowMeter counts that padding, which is there or not depending on where the capture was
+    taken. A model that learns a SYN flood by it misses the same flood elsewhere.
+    """
+    if not {"protocol", "packet_length_max"} <= {*names}:
+        return features
+    kind, longest = (features[:, names.index(name)] for name in ("protocol", "packet_length_max"))
+    padded = (kind == TCP) & (longest <= MOST_PADDING)
+    return np.where(padded[:, None] & np.isin(names, PAYLOAD), 0, features)
 
 
 def protocol(flows: Mapping[str, Column]) -> Column:

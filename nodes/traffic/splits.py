@@ -1,5 +1,6 @@
 """Training, validation and held-out parts, and each node's share of the first two."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -33,6 +34,10 @@ def partition(examples: Examples, seed: int) -> tuple[Share, Examples]:
     held_out, validation = place < HELD_OUT, place >= 1 - VALIDATION
     pool = Share(examples.take(~held_out & ~validation), examples.take(validation))
     return pool, examples.take(held_out)
+
+
+def without(pool: Share, labels: Sequence[int]) -> Share:
+    return Share(*(p.take(~np.isin(p.labels, labels)) for p in (pool.training, pool.validation)))
 
 
 def proportions(

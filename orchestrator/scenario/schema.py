@@ -105,12 +105,13 @@ class Aggregation(Plugin):
 class Training(Section):
     split: Annotated[Literal["iid", "by_family", "dirichlet"], AnyCase] = "by_family"
     holders: int | None = Field(default=None, ge=1)
+    withheld: list[str] = []  # families that no node has, to see whether they are still caught
     alpha: float = Field(default=0.5, ge=0.01, le=1000)
     detectors: list[Detector] = Field(default=["gru", "cnn", "lstm", "dnn", "svm"], min_length=1)
     rounds: int = Field(default=30, ge=1, le=10_000)
     steps: int = Field(default=10, ge=1, le=1000)
     batch: int = Field(default=128, ge=1, le=4096)
-    learning_rate: float = Field(default=0.6, gt=0, le=100)
+    learning_rate: float = Field(default=1.0, gt=0, le=100)
     momentum: float = Field(default=0.8, ge=0, lt=1)
     aggregation: Annotated[
         Aggregation, BeforeValidator(lambda v: {"rule": v} if isinstance(v, str) else v)

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from nodes.traffic.families import GENERATED, family_key
+from nodes.traffic.families import BENIGN, GENERATED, family_key
 from orchestrator.scenario import plugins
 from orchestrator.scenario.file import ScenarioFile
-from orchestrator.scenario.mistakes import Mistake, suggest
+from orchestrator.scenario.mistakes import Mistake, Place, suggest
 from orchestrator.scenario.schema import Scenario
 
 
@@ -22,6 +22,12 @@ def vet(file: ScenarioFile) -> Scenario:
 
 def require_families(scenario: Scenario, families: Sequence[str]) -> None:
     for index, flood in enumerate(scenario.timeline.floods):
-        if family_key(flood.family) not in map(family_key, families):
-            problem = f"the data has no {flood.family} flows. {suggest(flood.family, families)}"
-            raise Mistake(("timeline", "floods", index, "family"), problem)
+        label_of(flood.family, (BENIGN, *families), ("timeline", "floods", index, "family"))
+
+
+def label_of(family: str, classes: Sequence[str], place: Place) -> int:
+    families = classes[1:]
+    keys = list(map(family_key, families))
+    if family_key(family) not in keys:
+        raise Mistake(place, f"the data has no {family} flows. {suggest(family, families)}")
+    return 1 + keys.index(family_key(family))

@@ -1,15 +1,7 @@
 """One run's summary as a flat row of figures."""
 
+from orchestrator.results.recall import common_recalls
 from orchestrator.results.verdicts import Row
-
-COMMON = 100  # held-out flows, from which a family's recall is more than noise
-
-
-def common_recalls(summary: Row) -> dict[str, float]:
-    detection = summary["detection"]
-    return {
-        f: recall for f, recall in detection["recall"].items() if detection["flows"][f] >= COMMON
-    }
 
 
 def figures(summary: Row) -> Row:
@@ -18,6 +10,7 @@ def figures(summary: Row) -> Row:
     detection = summary["detection"]
     row = {key: detection[key] for key in ("accuracy", "false_positive_rate", "macro_f1")}
     row["worst_recall"] = min(common_recalls(summary).values(), default=None)
+    row |= {f"recall_{family}": recall for family, recall in detection["recall"].items()}
     row["backdoor_success"] = detection.get("backdoor_success")
     row["rejected_updates"] = sum(len(r["rejected"]) for r in summary["training"]["rounds"])
     if "windows" in summary:

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from orchestrator.results.conduct import attempts, refusals
+from orchestrator.results.recall import COMMON
 from orchestrator.results.verdicts import Row, spans
 from orchestrator.scenario.schema import Scenario
-from orchestrator.studies.figures import COMMON
 from orchestrator.terminal.console import counted, percent, say, table
 from orchestrator.terminal.verdicts import span_label, verdict_label
 

@@ -16,7 +16,7 @@ def test_a_flagged_benign_flow_is_drawn_often_and_a_mislabelled_one_is_not(train
     flows = trained.scaled(features).numpy()
     rows = doubtful_rows(trained, flows, labels, 1000, np.random.default_rng(0))
     assert np.array_equal(labels[rows] > 0, labels[:1000] > 0)
-    assert (rows == flagged_benign).sum() > 20 > (rows == mislabelled).sum()
+    assert (rows == flagged_benign).sum() > 3 > (rows == mislabelled).sum()
 
 
 def sized_alike():

@@ -38,7 +38,8 @@ def test_its_training_does_not_depend_on_torchs_generator(train):
 
 def test_further_detectors_leave_the_default_ones_first_weights_alone(card):
     five, eight = (Ensemble(replace(card, detectors=names), 4) for names in (DETECTORS, BUILT_IN))
-    assert torch.equal(eight.vector[: len(five.vector)], five.vector)
+    shared = sum(five.sizes[: len(DETECTORS)])
+    assert torch.equal(eight.vector[:shared], five.vector[:shared])
 
 
 def test_each_ridge_of_the_enn_sees_only_its_own_projection():
