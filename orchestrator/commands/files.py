@@ -5,17 +5,19 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.commands.options import AsJson, Files, Label, RunPath
+from orchestrator.commands.options import AsJson, Files, Label, ReadAs, RunPath
 
 app = typer.Typer()
 
 
 @app.command()
-def flows(files: Files, label: Label = None, as_json: AsJson = False) -> None:
-    """Say what a file holds: its layout, families, repeats, damaged rows and leaking columns."""
+def flows(
+    files: Files, label: Label = None, as_json: AsJson = False, read_as: ReadAs = "auto"
+) -> None:
+    """Say what a file holds: its format, flows, packets, families, damage and leaking columns."""
     from orchestrator.files.flows import describe_files
 
-    describe_files(files, label, as_json)
+    describe_files(files, label, as_json, read_as)
 
 
 @app.command()
@@ -35,6 +37,7 @@ def detect(
     expiry: Annotated[
         int, typer.Option(metavar="SECONDS", min=1, max=30 * 86400, help="How long rules last.")
     ] = 3600,
+    read_as: ReadAs = "auto",
 ) -> None:
     """Find incidents in captures, exports and logs, or score tables, with a run's model."""
     from orchestrator.loading import libraries
@@ -43,4 +46,4 @@ def detect(
         from nodes.incidents.rules import Policy, allow_list
         from orchestrator.files.detect import detect
 
-    detect(run, files, label, as_json, rules, Policy(expiry, allow_list(allow or ())))
+    detect(run, files, label, as_json, rules, Policy(expiry, allow_list(allow or ())), read_as)

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -30,6 +30,10 @@ Resume = Annotated[bool, typer.Option("--resume", help="Go on where this command
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Flow files or folders.")]
 Label = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The label column of a table of your own.")
+]
+ReadAs = Annotated[
+    Literal["auto", "packets", "exports"],
+    typer.Option(help="Read a capture as its packets, or as the flow exports that they carry."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 

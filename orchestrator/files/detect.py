@@ -13,7 +13,7 @@ from nodes.traffic.aliases import TIME
 from nodes.traffic.labels import Labels
 from nodes.traffic.scan import Expected, Scan, scans
 from nodes.traffic.sheets import flow_files
-from nodes.traffic.sources.recording import Recording, open_recordings, traffic_files
+from nodes.traffic.sources.recording import ReadAs, Recording, open_recordings, traffic_files
 from orchestrator.files.attested import Attested, attested_model
 from orchestrator.files.incidents import find_incidents, show_incidents
 from orchestrator.files.listing import Row, file_row, show_files, show_json, some
@@ -32,13 +32,14 @@ def detect(
     as_json: bool,
     rules: Path | None = None,
     policy: Policy | None = None,
+    read_as: ReadAs = "auto",
 ) -> None:
     if rules:
         require_room(rules)
     paths = traffic_files(files)
     model = attested_model(RunFolder.open(run))
     card, seconds = model.ensemble.card, model.scenario.chain.window_seconds
-    recordings = open_recordings(paths, label=label or model.scenario.data.label)
+    recordings = open_recordings(paths, read_as, label=label or model.scenario.data.label)
     _require_kind(card, paths, recordings)
     if card.feature_set != "portable":
         if rules:
