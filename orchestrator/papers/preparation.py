@@ -1,4 +1,4 @@
-"""Two ways to prepare flows that help on some data and harm on other, so each trial decides."""
+"""Two ways to prepare flows. Neither helps on all data, so each trial decides for itself."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

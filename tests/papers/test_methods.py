@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from nodes.detectors.dbn import Rbm
+from nodes.traffic.layouts import CIC
 from orchestrator.papers import fitting, ranking, rows, votes
 from orchestrator.papers.aquila import aquila
 from orchestrator.papers.balancing import balanced
@@ -13,7 +14,7 @@ from orchestrator.papers.dbn_aquila_red_panda import pretrain
 from orchestrator.papers.metrics import CLASS_ACCURACY, measure
 from orchestrator.papers.red_panda import red_panda
 from orchestrator.papers.search import at_random, search
-from orchestrator.papers.transport_ae_mlp import frozen
+from orchestrator.papers.transport_ae_mlp import frozen, tasks
 
 
 @pytest.fixture
@@ -111,6 +112,11 @@ def test_the_papers_autoencoder_never_sees_a_label(plain):
     one, other = (frozen(e, 10, 0) for e in (plain, replace(plain, labels=1 - plain.labels)))
     assert torch.equal(one.encoder[0].weight, other.encoder[0].weight)
     assert not torch.equal(one.classifier[0].weight, other.classifier[0].weight)
+
+
+@pytest.mark.parametrize(("layout", "table"), [(CIC.feature_set, "CIC-IDS2017"), ("nf", "BoT-IoT")])
+def test_ddos_alone_is_set_beside_the_table_for_its_layout(plain, layout, table):
+    assert tasks(replace(plain, feature_set=layout, classes=("Benign", "DDoS")))[0].name == table
 
 
 def test_the_mean_over_five_classes_turns_ten_errors_in_a_hundred_into_four():

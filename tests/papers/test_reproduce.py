@@ -6,7 +6,7 @@ import pytest
 
 from orchestrator import cli
 from orchestrator.commands import papers
-from orchestrator.papers import fitting
+from orchestrator.papers import fitting, votes
 from orchestrator.papers.reproduce import PAPERS
 
 
@@ -15,6 +15,7 @@ def reproduce(tmp_path, monkeypatch, capsys):
     """On a table that is sorted by family, and in which only `id` tells them apart."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(fitting, "TREES", 10)
+    monkeypatch.setattr(votes, "GENERATIONS", 1)
     monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
 
     def reproduce(paper, *options, families=("BENIGN", "Syn", "DrDoS_LDAP"), each=60):
