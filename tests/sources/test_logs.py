@@ -56,6 +56,13 @@ def test_suricatas_netflow_events_count_only_where_there_are_no_flow_events(read
     assert reading(EVE)[0].skipped == 2
 
 
+def test_nfstreams_times_are_milliseconds_even_just_after_1970(reading):
+    assert listed(reading(NFSTREAM.replace("170000000", ""))[1], "time", "duration")[0] == (
+        0.25,
+        1.5,
+    )
+
+
 def test_zeeks_history_tells_a_refusal_and_a_lone_answer(reading):
     refused = ZEEK.replace("ShADadFf", "Sr")
     assert listed(reading(refused)[1], "flags", "reply_flags")[0] == (2, 4)
@@ -74,6 +81,10 @@ def test_zeeks_history_tells_a_refusal_and_a_lone_answer(reading):
         "\ufeffFlows of Tuesday\r\n\r\n" + NFDUMP.upper().replace("\n", "\r\n,,,,,,,,,,,,,\r\n"),
         re.sub(r"(?<=[;:]\d)(\d?)\.(\d{3};)", r"\1,\2", NFDUMP.replace(",", ";")),
         NFDUMP.replace("2023-11-14", "14/11/2023"),
+        NFDUMP.replace("2023-11-14", "11/14/2023"),
+        NFDUMP.replace("2023-11-14", "14.11.2023"),
+        NFDUMP.replace(",1234,", ',"1,234",').replace(",260,", ",260.0,"),
+        NFDUMP.replace(",1234,", ",1.234,"),
         NFDUMP * 2,
         NFDUMP.replace(".AP.SF", "0x1b"),
         ZEEK.replace("#fields\t", ""),
@@ -81,7 +92,7 @@ def test_zeeks_history_tells_a_refusal_and_a_lone_answer(reading):
         ZEEK_JSON.replace(str(START), '"2023-11-14T22:13:20.250000Z"'),
         "\ufeff" + ZEEK_JSON.replace(str(START), str(START * 1000)).replace("\n", "\r\n\r\n"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_a_log_reads_the_same_however_it_was_saved(reading, text):
     recording, table = reading(text)
@@ -111,11 +122,13 @@ def test_a_damaged_row_is_left_out_and_named(reading, text, said):
         (NFDUMP.replace(":20.250", ""), "have lost digits"),
         (re.sub(r"17\d{11}", "1.7E+12", NFSTREAM), "have lost digits"),
         (NFDUMP.replace("2023-11-14", "Tuesday"), "most of it is damaged"),
+        (re.sub(r"2023-11-14 [\d:.]+", "45244.9259", NFDUMP), "have lost digits"),
+        (NFDUMP.replace(",sa,", ",x,"), "no 'sa' or 'srcAddr' column"),
         (ZEEK.replace("orig_pkts", "query"), "Give conn.log"),
         (ZEEK_JSON.replace("orig_pkts", "query"), "Give conn.log"),
         (EVE.replace("{", "{\n  "), "jq -c"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_log_that_cannot_be_read_rightly_is_refused_with_the_cause(reading, text, said):
     with pytest.raises(InputError, match=said):

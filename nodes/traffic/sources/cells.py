@@ -1,6 +1,7 @@
 """Turns the cells of a flow log into columns, and counts the rows that are damaged."""
 
 import socket
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 
@@ -13,20 +14,25 @@ from nodes.traffic import codes
 from nodes.traffic.grouping import take
 from nodes.traffic.numbers import Numbers
 from nodes.traffic.records import Records
+from nodes.traffic.sources import times
 from nodes.traffic.sources.settling import MOST, settled
 from nodes.traffic.sources.tally import LATEST, Tally
+from nodes.traffic.sources.times import matching
 from nodes.traffic.table import Column
 
 UNKNOWN_PROTOCOL = 255
 _PROTOCOLS = codes.VOCABULARIES["proto"] | {
     **{"icmp6": 58, "icmpv6": 58, "hopopt": 0, "ipip": 4, "ipencap": 4, "ipv6": 41, "rsvp": 46},
     **{"ipv6-frag": 44, "frag6": 44, "esp": 50, "ah": 51, "eigrp": 88, "ospfigp": 89},
-    **{"pim": 103, "vrrp": 112, "l2tp": 115, "dccp": 33, "udplite": 136},
+    **{
+        "pim": 103,
+        "vrrp": 112,
+        "l2tp": 115,
+        "dccp": 33,
+        "udplite": 136,
+    },
 }
 _MAPPED = bytes(10) + b"\xff\xff"
-# What spreadsheets make of times: whole minutes, minutes without their hour, or six digits.
-_COARSE_TIME = r"(?i)^([^:]* )?\d\d?:\d\d([.,]\d+)?( ?[ap]m)?$|^\d[.,]\d{1,7}e\+\d+$"
-_SLASHED = r"^(0?[1-9]|1[0-2])/(0?[1-9]|1[0-2])/\d{2,4}\b"
 
 
 class Cells:
@@ -59,12 +65,21 @@ class Cells:
             self._columns[name] = compute.if_else(rows, "", text)
 
     def number(self, name: str, below: float = MOST, *, needed: bool = False) -> Column:
+        """A whole one, in which a point or comma before three digits can only mark thousands."""
         if name not in self:
             return np.zeros(self.size)
-        numbers = self._parsed(name)
+        numbers = self._parsed(name, whole=True)
         if not needed:
             numbers = np.where(np.isnan(numbers), 0, numbers)
-        return self.checked(name, numbers, (numbers >= 0) & (numbers < below))
+        whole = numbers == np.floor(numbers)
+        return self.checked(name, numbers, whole & (numbers >= 0) & (numbers < below))
+
+    def seconds(self, name: str) -> Column:
+        if name not in self:
+            return np.zeros(self.size)
+        numbers = self._parsed(name, whole=False)
+        numbers = np.where(np.isnan(numbers), 0, numbers)
+        return self.checked(name, numbers, (numbers >= 0) & (numbers < LATEST))
 
     def coded(self, name: str, code: Callable[[str], float]) -> Column:
         """`code` raises ValueError for a cell that it cannot read."""
@@ -82,7 +97,8 @@ class Cells:
     def protocol(self, name: str) -> Column:
         def code(cell: str) -> float:
             if cell[:1].isalpha():
-                return _PROTOCOLS.get(cell.lower(), UNKNOWN_PROTOCOL)
+                word = unicodedata.normalize("NFKC", cell).casefold().rstrip(".")
+                return _PROTOCOLS.get(word, UNKNOWN_PROTOCOL)
             number = float(cell.replace(",", "."))
             return number if number < 256 else np.nan
 
@@ -96,26 +112,19 @@ class Cells:
         halves = np.frombuffer(b"".join(cell or bytes(16) for cell in packed), ">u8")
         return np.take(halves.reshape(-1, 2), rows, axis=0)
 
-    def time(self, name: str) -> Column:
-        """From a date, which is in UTC unless it says otherwise, or from a count since 1970."""
+    def time(self, name: str, ticks: float | None) -> Column:
+        """From a date, or from a count since 1970 of which `ticks` make a second."""
         text = self.text(name)
-        if len(coarse := text[:100].filter(_matching(text[:100], _COARSE_TIME))) * 2 > len(
-            text[:100]
-        ):
-            raise InputError(
-                f"{self._log}: times such as {coarse[0].as_py()[:40]!r} in the column "
-                f"{self._headers[name]!r} have lost digits. Give the log as it was written."
-            )
-        seconds = _iso_seconds(text)
+        place = f"{self._log}: the column {self._headers[name]!r}"
+        times.require_digits(text, place, counted=ticks is not None)
+        seconds = times.iso_seconds(text)
         if seconds is None:
             dated = np.asarray(compute.match_substring(text, ":"))
             seconds = np.full(self.size, np.nan)
             if dated.any():
-                seconds[dated] = self._dates(name, text.filter(dated))
-            (counts,) = self._numbers.parse([text.filter(~dated)], np.float64)
-            for _ in ("milliseconds", "microseconds", "nanoseconds"):
-                counts = np.where(counts >= LATEST, counts / 1e3, counts)
-            seconds[~dated] = counts
+                seconds[dated] = times.date_seconds(text.filter(dated), place)
+            counts = self._numbers.parse([text.filter(~dated)], np.float64)[0] / (ticks or 1)
+            seconds[~dated] = np.where(counts >= LATEST, counts / 1e3, counts)  # milliseconds
         return self.checked(name, seconds, (seconds >= 0) & (seconds < LATEST))
 
     def checked(self, name: str, values: Column, usable: Column) -> Column:
@@ -128,42 +137,21 @@ class Cells:
         return np.where(usable, values, 0)
 
     def _hold_flows(self, rows: Column) -> Column:
-        ends = (
-            _matching(self.text(name).take(rows), r"\d[.:]|::") for name in ("source", "target")
-        )
+        ends = (matching(self.text(name).take(rows), r"\d[.:]|::") for name in ("source", "target"))
         return np.asarray(compute.or_(*ends))
 
-    def _parsed(self, name: str) -> Column:
+    def _parsed(self, name: str, whole: bool) -> Column:
         cells = self._columns[name]
         if pa.types.is_string(cells.type):
             text = self.text(name)
+            if whole and not compute.all(compute.ascii_is_decimal(text)).as_py():
+                grouped = matching(text, r"^[1-9]\d{0,2}([.,]\d{3})+$")
+                # Unless the whole column has been given three decimals.
+                if 2 * len(text.filter(matching(text, r"[.,]000$"))) <= len(text):
+                    bare = compute.replace_substring_regex(text, "[.,]", "")
+                    text = compute.if_else(grouped, bare, text)
             cells = compute.if_else(compute.is_in(text, pa.array(["", "-"])), None, text)
         return self._numbers.parse([cells], np.float64)[0]
-
-    def _dates(self, name: str, text: pa.Array) -> Column:
-        days = compute.unique(compute.replace_substring_regex(text, r"[ T].*", ""))
-        if len(unclear := days.filter(_matching(days, _SLASHED))) == len(days):
-            raise InputError(
-                f"{self._log}: cannot tell the day from the month in {unclear[0].as_py()[:40]!r} "
-                f"in the column {self._headers[name]!r}. Write dates with the year first."
-            )
-        digits = compute.extract_regex(text, r":\d\d[.,](?P<digits>[0-9]{1,9})").flatten()[0]
-        fraction = compute.binary_join_element_wise("0.", digits.fill_null("0"), "")
-        return np.asarray(codes.seconds(text) + np.asarray(fraction.cast(pa.float64())))
-
-
-def _matching(text: pa.Array, pattern: str) -> pa.Array:
-    return compute.match_substring_regex(text, pattern)
-
-
-def _iso_seconds(text: pa.Array) -> Column | None:
-    """A failed cast is slow for each cell, so the first one is tried alone."""
-    for zone in (None, "UTC"):
-        with suppress(pa.ArrowInvalid):
-            text[:1].cast(pa.timestamp("us", zone))
-            microseconds = text.cast(pa.timestamp("us", zone)).cast(pa.int64())
-            return np.asarray(microseconds, np.float64) / 1e6
-    return None
 
 
 def _packed(cell: str) -> bytes:
@@ -194,6 +182,8 @@ def log_records(
         for header, (cell, count) in cells.causes.items():
             example = examples.setdefault(header, cell)
             tally.damaged[f"rows with a value such as {example!r} in {header!r}"] += count
+        if (cells.sound & (table["protocol"] == UNKNOWN_PROTOCOL)).any():
+            tally.note(f"Rows whose protocol has an unknown name count as {UNKNOWN_PROTOCOL}.")
         sound += int(cells.sound.sum())
         yield settled(table if cells.sound.all() else take(table, cells.sound), tally)
     if tally.damaged.total() > sound + tally.skipped.total():

@@ -78,8 +78,8 @@ def _loopback(octets: Octets, at: Column) -> tuple[Column, int]:
     family = octets.read(at, 1) | octets.read(at + 3, 1)
     known = np.isin(family, (2, 10, 23, 24, 28, 30))
     # Some hosts write an EtherType there.
-    for order in "<>":
-        known |= np.isin(octets.read(at, 4, order), (_IPV4, _IPV6))
+    for kind in (octets.read(at, 2, "<"), octets.read(at + 2, 2)):
+        known |= np.isin(kind, (_IPV4, _IPV6))
     return np.where(known, IP, OTHER), 4
 
 

@@ -11,6 +11,7 @@ from nodes.traffic.records import Records, records
 from nodes.traffic.sources.cells import Cells
 from nodes.traffic.sources.packets import ICMP6
 from nodes.traffic.sources.settling import ETHERNET_HEADER, VLAN_TAG, is_ipv6, without_link_headers
+from nodes.traffic.sources.times import matching
 from nodes.traffic.table import ACK, FIN, ICMP, PSH, RST, SYN
 
 NEEDED = ("time", "source", "target", "protocol", "packets")
@@ -46,13 +47,13 @@ class Log:
         return frozenset(lacks)
 
 
-def _plain(cells: Cells) -> Records:
-    time = cells.time("time")
+def _plain(cells: Cells, ticks: float | None = 1) -> Records:
+    time = cells.time("time", ticks)
     ended = "duration" not in cells and "end" in cells
     return records(
         cells.size,
         time=time,
-        duration=cells.time("end") - time if ended else cells.number("duration"),
+        duration=cells.time("end", ticks) - time if ended else cells.seconds("duration"),
         source=cells.address("source"),
         target=cells.address("target"),
         source_port=cells.number("source_port", 2**16),
@@ -122,6 +123,9 @@ def suricata(cells: Cells) -> Records:
     return table
 
 
+_BYTE = r"(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+
+
 def _letters(cell: str) -> int:
     """nfdump 1.6 writes a number in place of `.AP.SF` when a flag has no letter there."""
     if cell[:1].isdigit():
@@ -130,15 +134,17 @@ def _letters(cell: str) -> int:
 
 
 def _type_and_code(cell: str) -> float:
-    """Written as `769`, or by newer versions as `3.1`."""
     kind, _, code = cell.replace(",", ".").partition(".")
-    return float(kind or 0) * 256 + float(code) if code else float(kind or 0)
+    return int(kind or 0) * 256 + int(code or 0)
 
 
 def _nfdump(cells: Cells) -> Records:
-    icmp = np.isin(cells.protocol("protocol"), (ICMP, ICMP6))
-    cells.move("target_port", "icmp", icmp)
-    table = _plain(cells)
+    if "target_port" in cells:
+        # ICMP's type and code are written as `769`, or by newer versions as `3.1`.
+        dotted = matching(cells.text("target_port"), f"^{_BYTE}[.,]{_BYTE}$")
+        icmp = np.isin(cells.protocol("protocol"), (ICMP, ICMP6))
+        cells.move("target_port", "icmp", icmp & np.asarray(dotted))
+    table = _plain(cells, None)
     table["icmp"][:] = cells.coded("icmp", _type_and_code)
     table["flags"][:] = cells.coded("flags", _letters)
     table["interface"][:] = cells.number("interface", 2**32)
@@ -172,7 +178,7 @@ _SIDES = {"": "src2dst", "reply_": "dst2src"}
 
 
 def _nfstream(cells: Cells) -> Records:
-    table = _plain(cells)
+    table = _plain(cells, 1e3)
     for side in _SIDES:
         table[f"{side}flags"][:] = sum(
             bit * (cells.number(side + name) > 0) for name, bit in _BITS.items()

@@ -75,7 +75,7 @@ def _open(path: Path, read_as: ReadAs, label: str | None) -> Recording | Carrier
         for signature, mend in _TO_CONVERT.items():
             if start.startswith(signature):
                 raise InputError(f"{name}: this is {mend}.")
-        if not start or b"\0" in start[:1024]:
+        if not start or start.startswith((b"PAR1", b"PK\3\4")) or b"\0" in start[:16]:
             return None
         return open_events(name, opener, start) or open_table(name, opener, label)
 

@@ -14,6 +14,7 @@ from nodes.traffic.sources.source import Recording
 from nodes.traffic.sources.tally import Tally
 
 _LOGS = (ZEEK, NFDUMP, NFSTREAM)
+_SURELY = 8  # columns of a log; a table of another kind may share a few plain names with one
 # Zeek's comments, and the lines with which nfdump ends.
 _ASIDES = re.compile(r"#|Summary|No matching flows|flows\W+bytes\W|(\d+\W+){5}\d+\W*$", re.I)
 
@@ -39,6 +40,9 @@ def open_table(name: str, opener: Opener, label: str | None) -> Recording | None
             raise InputError(
                 f"{name}: this Zeek log has no {log.headers[missing[0]]!r} column. Give conn.log."
             )
+        if len(missing) == 1 and len(places) >= _SURELY:
+            wanted = " or ".join(map(repr, log.headers[missing[0]].split()))
+            raise InputError(f"{name}: this {log.title} has no {wanted} column. Export that too.")
         return None
     read = partial(_read, log, sheet, places)
     return Recording(name, log.title, read, two_way=log.two_way, lacks=log.lacks(places))
