@@ -135,6 +135,11 @@ abstract contract Consortium {
         for (uint256 link; link < names.length; ++link) ends[link] = _ends[link];
     }
 
+    /// Of a sitting member, by the account that does not cast its ballots.
+    function roleOf(address account) external view returns (Role) {
+        return _members[_seatOf(account)].role;
+    }
+
     function seatsAt(uint256 time) public view returns (uint256 seats) {
         for (uint256 seat; seat < _members.length; ++seat) {
             Term storage term = _terms[_members[seat].voter];

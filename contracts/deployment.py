@@ -1,4 +1,4 @@
-"""One deployed Signalbox contract: its calls, events and errors, by the names in its ABI."""
+"""One deployed contract: its calls, events and errors, by the names in its ABI."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -22,9 +22,9 @@ Abi = list[dict[str, Any]]
 
 
 @cache
-def artifact() -> dict[str, Any]:
+def artifact(name: str = "Signalbox") -> dict[str, Any]:
     """The shipped `abi` and `bytecode`."""
-    return dict(json.loads(files("contracts").joinpath("artifacts/Signalbox.json").read_bytes()))
+    return dict(json.loads(files("contracts").joinpath(f"artifacts/{name}.json").read_bytes()))
 
 
 def bits(bitmap: int) -> tuple[int, ...]:
@@ -63,7 +63,10 @@ class Codec:
             if function == "constructor"
             else self.selector(function)
         )
-        return prefix + eth_abi.encode(self._inputs[function], arguments)
+        return prefix + self.arguments(function, *arguments)
+
+    def arguments(self, function: str, *arguments: Any) -> bytes:
+        return eth_abi.encode(self._inputs[function], arguments)
 
     def result(self, function: str, output: bytes) -> tuple[Any, ...]:
         return eth_abi.decode(get_abi_output_types(self._entries[function]), output)
@@ -74,7 +77,7 @@ class Codec:
             if topic[:4] == data[:4]:
                 try:
                     return name, eth_abi.decode(self._inputs[name], data[4:])
-                except (DecodingError, UnicodeDecodeError):
+                except (DecodingError, UnicodeDecodeError, OverflowError):
                     return None
         return None
 
@@ -95,7 +98,7 @@ class Deployment:
         self.web3 = web3
         self.address: ChecksumAddress = Web3.to_checksum_address(address)
         self.codec = Codec(abi)
-        self._first_block = first_block
+        self.first_block = first_block
 
     def call(self, function: str, *arguments: Any) -> tuple[Any, ...]:
         data = self.codec.encode(function, *arguments)
@@ -107,7 +110,7 @@ class Deployment:
         if first_indexed is not None:
             topics.append(HexStr(f"0x{first_indexed:064x}"))
         logs = self.web3.eth.get_logs(
-            {"address": self.address, "topics": topics, "fromBlock": self._first_block}
+            {"address": self.address, "topics": topics, "fromBlock": self.first_block}
         )
         for log in logs:
             values = self.codec.event(name, log["topics"], log["data"])

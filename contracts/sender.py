@@ -29,6 +29,10 @@ class Sender:
 
     def send(self, function: str, *arguments: Any) -> bytes:
         """Returns the transaction's hash. Raises web3's error if the node does not take it."""
+        return self.send_to(self.deployment, function, *arguments)
+
+    def send_to(self, contract: Deployment, function: str, *arguments: Any) -> bytes:
+        """To another contract on the same chain, with the next nonce of the same account."""
         eth = self.deployment.web3.eth
         nonce = self._nonce
         if nonce is None:
@@ -37,8 +41,8 @@ class Sender:
             {
                 "chainId": self._chain_id,
                 "nonce": nonce,
-                "to": self.deployment.address,
-                "data": self.deployment.codec.encode(function, *arguments),
+                "to": contract.address,
+                "data": contract.codec.encode(function, *arguments),
                 "gas": GAS,
                 **fees(eth),
             }

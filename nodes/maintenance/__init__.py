@@ -1,0 +1,1 @@
+"""One member's part in the maintenance ledger: it signs, encrypts and sends its records."""
