@@ -144,5 +144,8 @@ class RunFolder:
     def model(self, round: int) -> Path:
         return self.path / "models" / f"round-{round:04}.safetensors"
 
+    def services(self, node: str) -> Path:
+        return self.chain(node).with_name("services.json")
+
     def chain(self, node: str) -> Path:
         return self.path / "nodes" / node / "chain.sqlite"

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec import to_builtins
+
 from contracts.deployment import artifact
 from nodes.errors import InputError
 from nodes.keys import Keys
@@ -61,6 +63,9 @@ class Run:
         write_whole(folder.scenario, dump(scenario))
         write_json(folder.genesis, charter.to_json())
         write_json(folder.abi, artifact()["abi"])
+        for name, own in self.traffic.recorded.items():
+            folder.services(name).parent.mkdir(parents=True, exist_ok=True)
+            write_json(folder.services(name), to_builtins(own.services))
 
         setups = {
             name: Setup(scenario, name, share, keys[name], everybody, charter, folder)

@@ -38,7 +38,7 @@ class Traffic:
     sources: list[Source]  # empty for generated traffic
     shares: dict[str, Share]
     held_out: Examples
-    recorded: dict[str, Flows] = field(default_factory=dict)  # held-out windows, by node
+    recorded: dict[str, OwnTraffic] = field(default_factory=dict)  # by node
 
 
 class TrafficCache:
@@ -106,7 +106,9 @@ def _split(scenario: Scenario) -> Traffic:
             own, files = _own(scenario, name)
         except InputError as error:
             raise Mistake(("nodes", name, "traffic"), str(error)) from error
-        shares[name], recorded[name] = own.share, own.windows
+        # Beside peers that hold every family, one that holds a few would seem to do harm.
+        absent = set(range(1, len(examples.classes))) - set(shares[name].training.labels.tolist())
+        shares[name], recorded[name] = splits.without(own.share, list(absent)), own
         tested.append(own.held_out)
         sources += files
     return Traffic(sources, shares, Examples.joined(tested), recorded)
@@ -161,7 +163,8 @@ class Wire:
         self._scenario, self._held_out = scenario, traffic.held_out
         self._generated = not scenario.data.paths
         self._recorded = {
-            name: (flows, np.unique(flows["window"])) for name, flows in traffic.recorded.items()
+            name: (own.windows, np.unique(own.windows["window"]))
+            for name, own in traffic.recorded.items()
         }
         classes, labels = traffic.held_out.classes, traffic.held_out.labels
         self._rows = {name: np.flatnonzero(labels == label) for label, name in enumerate(classes)}

@@ -38,7 +38,7 @@ def sums_at(keys: Column, values: Column, wanted: Column) -> Column:
 
 def changes(*columns: Column) -> Column:
     """True at the first row, and where a row differs from the one before."""
-    changed = np.arange(len(columns[0])) == 0
+    changed: Column = np.arange(len(columns[0])) == 0
     for column in columns:
         changed[1:] |= column[1:] != column[:-1]
     return changed

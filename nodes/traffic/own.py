@@ -8,13 +8,14 @@ import numpy as np
 from nodes.errors import InputError
 from nodes.randomness import stream
 from nodes.traffic import generator, portable, splits
+from nodes.traffic.baseline import Service, excused, one_way_services
 from nodes.traffic.grouping import changes, group_sums, groups_of, key_of
 from nodes.traffic.splits import Share
 from nodes.traffic.table import Examples, Flows
 
 MOST_FLOWS = 250_000  # that are kept of a node's traffic, in whole windows
 FEWEST_WINDOWS = 3  # one for each part
-EPISODES = 600  # generated for one node, and half as many floods on its own hosts
+EPISODES = 1000  # generated for one node, and half as many floods on its own hosts
 BESIDE_FLOOD = 60  # rows that stand for a victim's own flows
 
 
@@ -22,7 +23,8 @@ BESIDE_FLOOD = 60  # rows that stand for a victim's own flows
 class OwnTraffic:
     share: Share
     held_out: Examples
-    windows: Flows  # the held-out ones, as they were recorded
+    windows: Flows  # the held-out ones
+    services: list[Service]  # for `baseline.excused`, on all that the node sees from now on
 
 
 def own_traffic(tables: Iterable[Flows], seconds: int, seed: int, name: str) -> OwnTraffic:
@@ -37,7 +39,8 @@ def own_traffic(tables: Iterable[Flows], seconds: int, seed: int, name: str) -> 
         )
     held, checked = (max(int(len(windows) * p), 1) for p in (splits.HELD_OUT, splits.VALIDATION))
     part = np.searchsorted(windows[[-held - checked, -held]], flows["window"], "right")
-    recorded = [flows.take(part == number) for number in range(3)]
+    services = one_way_services(flows.take(part == 0), seconds)
+    recorded = [excused(flows.take(part == number), services) for number in range(3)]
 
     # Generated benign flows stay, so that what a short recording happens to lack is no attack.
     pool, unseen = splits.partition(generator.labelled_history(seed, EPISODES, name), seed)
@@ -51,7 +54,7 @@ def own_traffic(tables: Iterable[Flows], seconds: int, seed: int, name: str) -> 
         benign = generator.as_examples(own, seconds).take(rows[: 4 * wanted])
         attacks = _flooded(random, own, len(np.unique(made.groups)) // 2, seconds)
         parts.append(Examples.joined([made, benign, attacks]))
-    return OwnTraffic(Share(parts[0], parts[1]), parts[2], recorded[2])
+    return OwnTraffic(Share(parts[0], parts[1]), parts[2], recorded[2], services)
 
 
 def _some_windows(tables: Iterable[Flows], salt: int) -> Flows | None:

@@ -2,10 +2,14 @@
 
 import hashlib
 from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
 
 from contracts import registry
 from nodes.detectors.ensemble import Ensemble
 from nodes.errors import InputError
+from nodes.traffic.baseline import Service
 from orchestrator.folder import RunFolder, read_json
 from orchestrator.results.chain import open_chain
 from orchestrator.scenario.schema import Scenario
@@ -18,6 +22,17 @@ class Attested:
     sha256: str
     scenario: Scenario
     layouts: list[str]  # of its training files; empty if the run has no summary
+
+
+def known_services(folder: RunFolder, scenario: Scenario) -> list[Service]:
+    """The one-way services of those nodes whose own folders are here."""
+    services = []
+    for path in filter(Path.exists, map(folder.services, scenario.recorded)):
+        try:
+            services += msgspec.json.decode(path.read_bytes(), type=list[Service])
+        except (OSError, msgspec.DecodeError) as error:
+            raise InputError(f"{path}: {error}. Restore it from a copy.") from error
+    return services
 
 
 def attested_model(folder: RunFolder) -> Attested:

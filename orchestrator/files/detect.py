@@ -7,6 +7,7 @@ import numpy as np
 
 from nodes.detectors.card import Card
 from nodes.errors import InputError
+from nodes.incidents.judge import Judge
 from nodes.incidents.rules import Policy, require_room, write_rules
 from nodes.traffic import cic, codes, layouts
 from nodes.traffic.aliases import TIME
@@ -14,7 +15,7 @@ from nodes.traffic.labels import Labels
 from nodes.traffic.scan import Expected, Scan, scans
 from nodes.traffic.sheets import flow_files
 from nodes.traffic.sources.recording import ReadAs, Recording, open_recordings, traffic_files
-from orchestrator.files.attested import Attested, attested_model
+from orchestrator.files.attested import Attested, attested_model, known_services
 from orchestrator.files.incidents import find_incidents, show_incidents
 from orchestrator.files.listing import Row, file_row, show_files, show_json, some
 from orchestrator.files.tally import FamilyTally, WindowTally
@@ -37,7 +38,8 @@ def detect(
     if rules:
         require_room(rules)
     paths = traffic_files(files)
-    model = attested_model(RunFolder.open(run))
+    folder = RunFolder.open(run)
+    model = attested_model(folder)
     card, seconds = model.ensemble.card, model.scenario.chain.window_seconds
     recordings = open_recordings(paths, read_as, label=label or model.scenario.data.label)
     _require_kind(card, paths, recordings)
@@ -52,8 +54,9 @@ def detect(
         (show_json if as_json else _show)(result)
         return
 
+    judge, services = Judge(model.ensemble, seconds), known_services(folder, model.scenario)
     with live_progress() as progress:
-        found = find_incidents(model.ensemble, seconds, list(recordings.values()), progress)
+        found = find_incidents(judge, list(recordings.values()), services, progress)
     result = {"model": _model_row(model), **found.result}
     if rules:
         written = write_rules(rules, found.incidents, seconds, policy or Policy())

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from nodes.detectors.ensemble import Ensemble
 from nodes.incidents.incident import Incident, Incidents
 from nodes.incidents.judge import Judge
+from nodes.traffic.baseline import Service, excused
 from nodes.traffic.pairing import flows_of
 from nodes.traffic.sources.recording import Recording
 from orchestrator.files.listing import Row
@@ -25,15 +25,15 @@ class Findings:
 
 
 def find_incidents(
-    ensemble: Ensemble, seconds: int, recordings: Sequence[Recording], progress: Progress
+    judge: Judge, recordings: Sequence[Recording], services: Sequence[Service], progress: Progress
 ) -> Findings:
     """Takes all the files for one link, so that a capture may come in pieces."""
-    judge, tracked = Judge(ensemble, seconds), Incidents(seconds)
+    tracked = Incidents(judge.seconds)
     totals = dict.fromkeys(("flows", "flagged", "windows", "attack_windows"), 0)
     incidents: list[Incident] = []
     progress.stage("Scoring files")
-    for flows in flows_of(recordings, seconds):
-        flagged, findings = judge.read(flows)
+    for flows in flows_of(recordings, judge.seconds):
+        flagged, findings = judge.read(excused(flows, services))
         incidents += tracked.add(findings)
         totals["flows"] += int(flows["weight"].sum())
         totals["flagged"] += int(flows["weight"][flagged].sum())

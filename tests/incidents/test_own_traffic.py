@@ -1,21 +1,20 @@
+import json
 import shutil
 
 import numpy as np
 import pytest
 
 from nodes.errors import InputError
-from nodes.incidents.judge import Judge
 from nodes.traffic import own
 from nodes.traffic.pairing import paired
 from nodes.traffic.table import SYN, TCP, UDP
-from orchestrator.files.attested import attested_model
-from orchestrator.folder import RunFolder
+from orchestrator.files.detect import detect
 from orchestrator.scenario.file import ScenarioFile
 from orchestrator.scenario.mistakes import Mistake
 from orchestrator.scenario.vetting import vet
 from orchestrator.traffic import identity, prepare
 from tests.files.tables import rows, write
-from tests.incidents.scenes import VICTIM, crowd, packets, reports, together
+from tests.incidents.scenes import crowd, packets, reports, together
 from tests.runs.driving import SHORT, scenario_of, simulate
 from tests.sources.building import NOW, exported, netflow5, pcap_of
 
@@ -32,18 +31,25 @@ def files(tmp_path_factory):
     return {f"nodes.{name}.traffic": str(folder / f"{name.lower()}.pcap") for name in ("LTA", "MT")}
 
 
-def test_nodes_with_a_capture_an_export_or_nothing_learn_what_is_ordinary_at_one(files, tmp_path):
-    summary = simulate(tmp_path, SHORT | files | {"training.rounds": 20})
+def test_nodes_with_a_capture_an_export_or_nothing_federate(files, tmp_path, capsys):
+    summary = simulate(tmp_path / "run", SHORT | files)
     assert summary["traffic"] == "own"
     assert [source["node"] for source in summary["data"]] == ["LTA", "MT"]
+    assert not any(round["rejected"] for round in summary["training"]["rounds"])
     windows = summary["windows"]
     assert (windows["attacked"], windows["missed"], windows["false_suspicions"]) == (6, 0, 0)
 
-    judge = Judge(attested_model(RunFolder.open(tmp_path)).ensemble, 1)
-    floods = packets(600, UDP, 900, start=2), packets(600, TCP, 40, flags=SYN, start=6)
-    (flows,) = paired([together(reports(10), *floods)], 1)
-    found = [(finding.window - NOW, finding.target) for finding in judge.read(flows)[1]]
-    assert found == [(window, VICTIM) for window in (2, 3, 6, 7)]
+    # LTA's collector never replies, which is ordinary there until far more than usual reaches it.
+    floods = packets(4000, UDP, 118, start=2, target_port=9125), packets(600, TCP, 40, flags=SYN)
+    (tmp_path / "day.pcap").write_bytes(pcap_of(together(reports(10), *floods)))
+
+    def attack_windows():
+        detect(tmp_path / "run", [tmp_path / "day.pcap"], None, as_json=True)
+        return json.loads(capsys.readouterr().out)["attack_windows"]
+
+    assert attack_windows() == 4
+    (tmp_path / "run/nodes/LTA/services.json").unlink()
+    assert attack_windows() == 10
 
 
 def test_a_nodes_flows_are_in_its_share_alone_and_its_latest_are_held_out(files):
@@ -53,7 +59,7 @@ def test_a_nodes_flows_are_in_its_share_alone_and_its_latest_are_held_out(files)
         assert recorded.any() == (name in ("LTA", "MT"))
     share = traffic.shares["LTA"]
     assert share.training.groups.max() < share.validation.groups.max()
-    assert share.validation.groups.max() < traffic.recorded["LTA"]["window"].min()
+    assert share.validation.groups.max() < traffic.recorded["LTA"].windows["window"].min()
 
 
 def test_a_run_is_the_same_when_a_file_moves_and_another_when_it_changes(files, tmp_path):
