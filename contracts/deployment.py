@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal, Self
 
 from eth_abi import abi as eth_abi
 from eth_abi.exceptions import DecodingError
@@ -99,18 +100,30 @@ class Deployment:
         self.address: ChecksumAddress = Web3.to_checksum_address(address)
         self.codec = Codec(abi)
         self.first_block = first_block
+        self._last_block: int | Literal["latest"] = "latest"
 
     def call(self, function: str, *arguments: Any) -> tuple[Any, ...]:
         data = self.codec.encode(function, *arguments)
         output = self.web3.eth.call({"to": self.address, "data": data}, ccip_read_enabled=False)
         return self.codec.result(function, output)
 
+    def within(self, blocks: range) -> Self:
+        """The same contract, with the events of these blocks alone."""
+        narrowed = copy(self)
+        narrowed.first_block, narrowed._last_block = blocks[0], blocks[-1]
+        return narrowed
+
     def events(self, name: str, first_indexed: int | None = None) -> Iterator[Event]:
         topics = [HexStr("0x" + self.codec.topic(name).hex())]
         if first_indexed is not None:
             topics.append(HexStr(f"0x{first_indexed:064x}"))
         logs = self.web3.eth.get_logs(
-            {"address": self.address, "topics": topics, "fromBlock": self.first_block}
+            {
+                "address": self.address,
+                "topics": topics,
+                "fromBlock": self.first_block,
+                "toBlock": self._last_block,
+            }
         )
         for log in logs:
             values = self.codec.event(name, log["topics"], log["data"])

@@ -24,7 +24,10 @@ class RoundReport:
 
 
 class AttestedStrategy(Strategy):
-    """`nodes` are the members' Flower node ids, in member order."""
+    """`nodes` are the members' Flower node ids, in member order.
+
+    Rounds go on from the state's, unless `first_round` passes over numbers that are used up.
+    """
 
     def __init__(
         self,
@@ -34,12 +37,13 @@ class AttestedStrategy(Strategy):
         state: State,
         certificate: Certificate,
         on_round: Callable[[RoundReport, State, Certificate], None],
+        first_round: int = 0,
     ) -> None:
         self.state, self.certificate = state, certificate
         self._recipe, self._roster = recipe, roster
         self._nodes = list(nodes)
         self._on_round = on_round
-        self._round = state.round
+        self._round = max(state.round, first_round - 1)
 
     def summary(self) -> None:
         """Progress goes to `on_round`."""

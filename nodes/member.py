@@ -6,6 +6,7 @@ It is handed its flows, its keys and a contract behind any Web3, and never waits
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -53,13 +54,24 @@ class RoundInputs:
     scores: Contributions
 
 
+class Signed(Protocol):
+    """The digests that a member has signed, by purpose and round. A dict will do."""
+
+    def setdefault(self, slot: tuple[str, int], digest: bytes, /) -> bytes: ...
+
+
 def model_file(ensemble: Ensemble, state: State) -> bytes:
     return ensemble.load(state.weights, state.scaling).to_bytes(state.round)
 
 
 class Member:
     def __init__(
-        self, learner: Learner, keys: Keys, trainers: Trainers, deployment: Deployment
+        self,
+        learner: Learner,
+        keys: Keys,
+        trainers: Trainers,
+        deployment: Deployment,
+        signed: Signed | None = None,
     ) -> None:
         self.learner = learner
         self.deployment = deployment
@@ -71,7 +83,7 @@ class Member:
         self._recipe = learner.plan.recipe(learner.ensemble)
         self._initial = State.initial(learner.ensemble.vector.numpy(), len(trainers))
         self._model: tuple[int, Lookout] | None = None
-        self._signed: dict[tuple[Purpose, int], bytes] = {}
+        self._signed = dict[tuple[str, int], bytes]() if signed is None else signed
         self._read_roster()
 
     @property
@@ -123,12 +135,15 @@ class Member:
         state = self.next_state(inputs)
         if state.digest != claim.digest:
             raise Declined("the aggregate does not follow from this round's updates and scores")
+        signature = self._sign("endorsement", round, state.digest)
         if self.learner.plan.is_checkpoint(round) and state.surveyed:
-            digest = hashlib.sha256(model_file(self.learner.ensemble, state)).digest()
-            registry.attest(
-                self.account, ModelEntry(round, digest, tuple(state.rejections.tolist()))
-            )
-        return self._sign("endorsement", round, state.digest)
+            file = model_file(self.learner.ensemble, state)
+            rejections = tuple(state.rejections.tolist())
+            self.attest(ModelEntry(round, hashlib.sha256(file).digest(), rejections), file)
+        return signature
+
+    def attest(self, model: ModelEntry, file: bytes) -> None:
+        registry.attest(self.account, model)
 
     def adopt(self, file: bytes) -> Lookout:
         """Watches with this model from now on, if it is the one in force on chain."""

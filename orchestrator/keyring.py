@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 from eth_account import Account
+from eth_typing import ChecksumAddress
+from web3 import Web3
 
 from contracts.sender import GAS
 from nodes.errors import InputError
@@ -17,6 +19,25 @@ PASSWORD = "SIGNALBOX_KEYSTORE_PASSWORD"
 
 def keys_of(scenario: Scenario) -> dict[str, Keys]:
     return _unlock(scenario) if scenario.chain.rpc_url else _from_seed(scenario)
+
+
+def open_keystore(path: Path, password: str) -> bytes:
+    try:
+        return bytes(Account.decrypt(path.read_text(), password))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Each node needs this keystore.") from error
+    except (ValueError, KeyError, TypeError, AttributeError, NotImplementedError) as error:
+        mend = f"Check the file and ${PASSWORD}."
+        raise InputError(f"{path}: does not open as a keystore ({error}). {mend}") from error
+
+
+def require_funds(web3: Web3, keystore: Path, address: ChecksumAddress) -> None:
+    needed = 2 * web3.eth.gas_price * GAS
+    if web3.eth.get_balance(address) < needed:
+        raise InputError(
+            f"{keystore}: the account {address} cannot pay for gas. Fund every keystore's "
+            f"account with well over {needed / 1e18:g} ether."
+        )
 
 
 def _from_seed(scenario: Scenario) -> dict[str, Keys]:
@@ -33,26 +54,13 @@ def _unlock(scenario: Scenario) -> dict[str, Keys]:
     if PASSWORD not in os.environ:
         raise InputError(f"{folder}: the keystores need a password. Put it in ${PASSWORD}.")
     web3, opened = connect(scenario), dict[bytes, Path]()
-    with reaching(scenario, InputError):
-        price = web3.eth.gas_price
 
     def secret(path: Path) -> bytes:
-        try:
-            key = bytes(Account.decrypt(path.read_text(), os.environ[PASSWORD]))
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}. Each node needs this keystore.") from error
-        except (ValueError, KeyError, TypeError, AttributeError, NotImplementedError) as error:
-            mend = f"Check the file and ${PASSWORD}."
-            raise InputError(f"{path}: does not open as a keystore ({error}). {mend}") from error
+        key = open_keystore(path, os.environ[PASSWORD])
         if opened.setdefault(key, path) != path:
             raise InputError(f"{path}: holds the same key as {opened[key].name}. Make a new one.")
-        address = Account.from_key(key).address
         with reaching(scenario, InputError):
-            if web3.eth.get_balance(address) < 2 * price * GAS:
-                raise InputError(
-                    f"{path}: the account {address} cannot pay for gas. Fund every keystore's "
-                    f"account with well over {2 * price * GAS / 1e18:g} ether."
-                )
+            require_funds(web3, path, Account.from_key(key).address)
         return key
 
     return {

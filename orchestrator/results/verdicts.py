@@ -2,15 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Protocol
 
-from contracts.ballots import CastBallot
-from orchestrator.results.chain import RunChain
+from contracts.ballots import CastBallot, Verdict
+from contracts.consortium import Link, Seat
 
 Row = dict[str, Any]
 
 
-def verdict_rows(chain: RunChain, windows: range, ballots: Iterable[CastBallot]) -> Iterator[Row]:
+class Chain(Protocol):
+    @property
+    def seats(self) -> tuple[Seat, ...]: ...
+    @property
+    def links(self) -> tuple[Link, ...]: ...
+    def verdicts(self, windows: range) -> Iterator[Verdict]: ...
+
+
+def verdict_rows(chain: Chain, windows: range, ballots: Iterable[CastBallot]) -> Iterator[Row]:
     """The family is the one that most attack ballots name; the contract does not decide it."""
     families: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for cast in ballots:
@@ -31,7 +39,7 @@ def verdict_rows(chain: RunChain, windows: range, ballots: Iterable[CastBallot])
         }
 
 
-def ballot_rows(chain: RunChain, ballots: Iterable[CastBallot]) -> Iterator[Row]:
+def ballot_rows(chain: Chain, ballots: Iterable[CastBallot]) -> Iterator[Row]:
     for cast in sorted(ballots, key=lambda cast: (cast.ballot.window, cast.seat)):
         ballot = cast.ballot
         yield {

@@ -61,7 +61,7 @@ class ScenarioFile:
             try:
                 scenario = Scenario.model_validate(fields)
             except ValidationError as error:
-                raise _reword(error) from error
+                raise reword(error, Scenario) from error
             consistency.check(scenario)
         return scenario
 
@@ -146,13 +146,13 @@ def _anchor_paths(fields: dict[str, Any], base: Path) -> None:
             node["traffic"] = anchored(node["traffic"])
 
 
-def _reword(error: ValidationError) -> Mistake:
+def reword(error: ValidationError, root: type[BaseModel]) -> Mistake:
     first = error.errors()[0]
     place = tuple(step for step in first["loc"] if step != "[key]")
     problem = first["msg"].removeprefix("Value error, ").replace("Input should", "should")
     match first["type"]:
         case "extra_forbidden":
-            return Mistake(place, f"unknown key. {suggest(place[-1], _keys_at(place[:-1]))}")
+            return Mistake(place, f"unknown key. {suggest(place[-1], _keys_at(root, place[:-1]))}")
         case "missing":
             return Mistake(place, "this key is required. Add it.")
         case "value_error" | "too_short" | "too_long":
@@ -164,8 +164,7 @@ def _reword(error: ValidationError) -> Mistake:
     return Mistake(place, f"{problem}, not {repr(first['input'])[:60]}.")
 
 
-def _keys_at(place: Place) -> list[str]:
-    model: type[BaseModel] = Scenario
+def _keys_at(model: type[BaseModel], place: Place) -> list[str]:
     for step in place:
         if step in model.model_fields:
             model = _section_in(model.model_fields[str(step)].annotation) or model
