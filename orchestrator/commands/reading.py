@@ -1,6 +1,8 @@
 """The commands that read a finished run."""
 
 import re
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,34 +12,54 @@ from orchestrator.commands.options import (
     Format,
     RunPath,
 )
+from orchestrator.commands.pilot import Contract, RpcUrl, chain_of
 
 app = typer.Typer()
 
 
 @app.command()
 def verdicts(
-    run: RunPath,
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[RUN]", help="A run's folder, or a pilot member's.")
+    ] = None,
     window: Annotated[int | None, typer.Option(help="Show this window's ballots.")] = None,
     format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.table,
+    rpc_url: RpcUrl = None,
+    contract: Contract = None,
+    last: Annotated[
+        int, typer.Option(min=1, max=100_000, help="How many of a pilot's windows to show.")
+    ] = 300,
 ) -> None:
-    """Read verdicts and ballots from a run's chain."""
-    from orchestrator.folder import RunFolder
-    from orchestrator.results.chain import open_chain
-    from orchestrator.results.verdicts import ballot_rows, verdict_rows
+    """Read verdicts and ballots from a run's chain, or from a pilot's."""
+    from orchestrator.results.verdicts import Chain, ballot_rows, verdict_rows
     from orchestrator.terminal.console import say
     from orchestrator.terminal.verdicts import show_verdicts, show_window
 
-    with open_chain(RunFolder.open(run)) as chain:
-        for caveat in chain.caveats:
-            say(caveat, "yellow", stderr=True)
+    def shown(windows: range, whose: str) -> range:
+        if window is not None and window not in windows:
+            raise InputError(f"--window {window}: {whose} has windows 0 to {windows[-1]}.")
+        return windows if window is None else range(window, window + 1)
+
+    with ExitStack() as stack:
+        chain: Chain
+        if folder and not contract and not (folder / "site.yaml").exists():
+            from orchestrator.folder import RunFolder
+            from orchestrator.results.chain import open_chain
+
+            chain = run = stack.enter_context(open_chain(RunFolder.open(folder)))
+            for caveat in run.caveats:
+                say(caveat, "yellow", stderr=True)
+            windows, ballots = shown(run.windows, "this run"), list(run.ballots(window))
+        else:
+            chain = pilot = stack.enter_context(chain_of(folder, rpc_url, contract))
+            over = range(max(pilot.window_at(pilot.head()[1]), 1))
+            windows = shown(over, "this contract")[-last:]
+            ballots = list(pilot.ballots(windows))
+        rows = list(verdict_rows(chain, windows, ballots))
         if window is None:
-            show_verdicts(list(verdict_rows(chain, chain.windows, chain.ballots())), format)
-            return
-        if window not in chain.windows:
-            raise InputError(f"--window {window}: this run has windows 0 to {chain.windows[-1]}.")
-        ballots = list(chain.ballots(window))
-        (verdict,) = verdict_rows(chain, range(window, window + 1), ballots)
-        show_window(verdict, list(ballot_rows(chain, ballots)), format)
+            show_verdicts(rows, format)
+        else:
+            show_window(rows[0], list(ballot_rows(chain, ballots)), format)
 
 
 @app.command()

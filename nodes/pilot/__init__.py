@@ -1,0 +1,1 @@
+"""What a member needs on a real network: a memory, a clock, and live flow exports."""

@@ -1,0 +1,201 @@
+"""The thread of `watch` that talks to the chain, so that no outage delays a member's own alerts."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from threading import Thread
+from typing import Any
+
+import requests
+from eth_abi.exceptions import DecodingError
+from eth_account.signers.local import LocalAccount
+from web3.exceptions import Web3Exception
+
+from contracts import ballots, registry
+from contracts.ballots import Ballot, Count, Level, Verdict
+from contracts.registry import ModelEntry
+from contracts.sender import Sender
+from nodes.errors import InputError
+from nodes.incidents.incident import QUIET_SECONDS, moment
+from nodes.pilot.clock import Clock
+from nodes.pilot.memory import Memory
+from nodes.pilot.sentry import REMINDER, Reading, worst
+from orchestrator.pilot.chain import Chain
+from orchestrator.pilot.home import Home
+from orchestrator.results.verdicts import ballot_rows, verdict_rows
+from orchestrator.terminal.console import say
+
+POLL, RETRY = 0.1, 1  # seconds
+MOST_SECONDS = 7200  # that wait for the chain: the longest window and its grace
+FURTHEST_BACK = 600  # windows whose verdicts are read after an outage
+OUTAGE = (requests.RequestException, Web3Exception, DecodingError, ValueError, InputError)
+OUTCOMES = ("cast", "late", "blind", "repeated", "stuck", "failed", "no_seat")
+
+
+@dataclass(frozen=True)
+class Second:
+    time: int
+    model_round: int
+    readings: Mapping[str, Reading]  # of the links whose exporters are heard
+
+
+@dataclass
+class _Window:
+    number: int
+    model_round: int = 0
+    readings: dict[frozenset[str], Reading] = field(default_factory=dict)  # by the link's ends
+
+
+class Voting:
+    def __init__(
+        self, home: Home, voter: LocalAccount, clock: Clock, tell: Callable[[dict[str, Any]], None]
+    ) -> None:
+        self.seconds: deque[Second] = deque(maxlen=MOST_SECONDS)
+        self.model: ModelEntry | None = None  # the one in force
+        self.up = False
+        self.ballots = Counter(dict.fromkeys(OUTCOMES, 0))
+        self.thread = Thread(target=self._run, name="voting", daemon=True)
+        self._home, self._voter, self._clock, self._tell = home, voter, clock, tell
+        self._filling: _Window | None = None
+        self._full: deque[_Window] = deque()
+        self._unsettled: int | None = None  # the first window whose verdict may still rise
+        self._told: dict[tuple[Level, int], tuple[int, int]] = {}  # when, and when last seen
+
+    def connect(self) -> Chain:
+        with self._home.chain() as chain:
+            self._clock.observe(chain.head()[1], time.monotonic())
+            self._read_model(chain)
+            return chain
+
+    def _run(self) -> None:
+        complained = False
+        while True:
+            try:
+                chain = self.connect()
+                memory = Memory(self._home.memory, chain.domain)
+                try:
+                    head = None
+                    while True:
+                        head = self._step(chain, memory, head)
+                        if complained:
+                            say("The chain answers again.", stderr=True)
+                        self.up, complained = True, False
+                        time.sleep(POLL)
+                finally:
+                    memory.close()
+            except OUTAGE as error:
+                if not complained:
+                    # The text of a connection error holds the URL, and so perhaps an access key.
+                    known = isinstance(error, Web3Exception | InputError)
+                    reason = error if known else type(error).__name__
+                    say(f"No ballots, only own alerts, for now: {reason}", "yellow", stderr=True)
+                self.up, complained = False, True
+                time.sleep(RETRY)
+
+    def _step(self, chain: Chain, memory: Memory, last: tuple[int, int] | None) -> tuple[int, int]:
+        head = number, now = chain.head()
+        self._clock.observe(now, time.monotonic())
+        if new_block := not last or number != last[0]:
+            chain.follow_changes()
+        self._gather(chain)
+        while self._full and chain.calendar.end(self._full[0].number) <= now:
+            outcome = "failed"
+            try:
+                outcome = self._vote(chain, memory, self._full.popleft(), now)
+            finally:
+                self.ballots[outcome] += 1
+        if new_block:
+            self._read_verdicts(chain, now)
+            self._read_model(chain)
+        return head
+
+    def _gather(self, chain: Chain) -> None:
+        while self.seconds:
+            second = self.seconds.popleft()
+            number = chain.window_at(second.time)
+            if self._filling and self._filling.number != number:
+                self._full.append(self._filling)
+                self._filling = None
+            window = self._filling = self._filling or _Window(number)
+            window.model_round = second.model_round
+            for name, reading in second.readings.items():
+                ends = frozenset(name.split("-"))
+                window.readings[ends] = worst([reading, window.readings.get(ends, reading)])
+            if second.time + 1 == chain.calendar.end(number):
+                self._full.append(window)
+                self._filling = None
+        # A chain that has stopped takes none, and a clock that was ahead must not block the rest.
+        present = chain.window_at(int(time.monotonic() + self._clock.offset))
+        open = chain.calendar.grace_seconds // chain.calendar.window_seconds + 1
+        while self._full and not present - open <= self._full[0].number <= present:
+            self._full.popleft()
+            self.ballots["late"] += 1
+
+    def _vote(self, chain: Chain, memory: Memory, window: _Window, now: int) -> str:
+        calendar, address = chain.calendar, self._voter.address
+        start, seat = calendar.start(window.number), chain.seat_of(address)
+        if window.number < 0 or not seat or not seat.term.covers(start):
+            return "no_seat"
+        if now + 1 >= calendar.close(window.number):
+            return "late"
+        own = [link for link in chain.links if seat.number in link.ends and link.term.covers(start)]
+        seen = {
+            link.number: window.readings[ends]
+            for link in own
+            if (ends := frozenset(link.name.split("-"))) in window.readings
+        }
+        if own and not seen:
+            return "blind"  # a vote for `clear` would turn silence into safety
+        pending, mined = (
+            chain.eth.get_transaction_count(address, b) for b in ("pending", "latest")
+        )
+        if pending - mined > calendar.grace_seconds // calendar.window_seconds + 1:
+            return "stuck"  # more would only revert, and delay fresh ballots, once blocks resume
+        # A new sender asks for its nonce, which a node that lost its pool has wound back.
+        sender = Sender(chain.deployment, self._voter)
+        if not memory.first_ballot(start):
+            return "repeated"
+        counts = tuple(Count(link, r.flagged, r.total, r.threshold) for link, r in seen.items())
+        family = worst([Reading(), *seen.values()]).family
+        ballots.cast(sender, Ballot(window.number, window.model_round, family, counts))
+        return "cast"
+
+    def _read_model(self, chain: Chain) -> None:
+        models = registry.accepted_models(chain.deployment)
+        self.model = models[-1] if models else None
+
+    def _read_verdicts(self, chain: Chain, now: int) -> None:
+        present = chain.window_at(now)
+        still_open = chain.window_at(now - chain.calendar.grace_seconds) - 1
+        first = still_open if self._unsettled is None else self._unsettled
+        first = max(min(first, present), present - FURTHEST_BACK, 0)
+        verdicts = list(chain.verdicts(range(first, present)))
+        for verdict in verdicts:
+            if verdict.reporters:
+                self._announce(chain, verdict)
+        self._unsettled = next((v.window for v in verdicts if not v.final), present)
+
+    def _announce(self, chain: Chain, verdict: Verdict) -> None:
+        """When a verdict says something new, and then once a minute while that lasts."""
+        at = chain.calendar.start(verdict.window)
+        quiet = QUIET_SECONDS + chain.calendar.window_seconds
+        suspicions = [(Level.SUSPECTED, seat) for seat in verdict.reporters]
+        attacks = [(Level.LINK_ATTACK, link) for link in verdict.confirmed]
+        attacks += [(Level.NETWORK_ATTACK, 0)] * (verdict.level == Level.NETWORK_ATTACK)
+        known = {claim: told for claim, told in self._told.items() if at - told[1] <= quiet}
+        claims = attacks or suspicions
+        began = any(claim not in known for claim in claims)
+        if due := began or any(at - known[claim][0] >= REMINDER for claim in claims):
+            windows = range(verdict.window, verdict.window + 1)
+            cast = list(chain.ballots(windows))
+            (row,) = verdict_rows(chain, windows, cast)
+            counts = (count for ballot in ballot_rows(chain, cast) for count in ballot["counts"])
+            self._tell(
+                {"grade": row.pop("verdict"), "status": "began" if began else "ongoing"}
+                | row
+                | {"start": moment(at), "named": sorted({c["link"] for c in counts if c["named"]})}
+            )
+        for claim in attacks + suspicions:
+            told, seen = known.get(claim, (at, at))
+            self._told[claim] = max(told, at * due), max(seen, at)
