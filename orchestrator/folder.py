@@ -134,6 +134,10 @@ class RunFolder:
         return self.path / "abi" / "Signalbox.json"
 
     @property
+    def maintenance_abi(self) -> Path:
+        return self.abi.with_name("Maintenance.json")
+
+    @property
     def checkpoint(self) -> Path:
         return self.path / "training.safetensors"
 

@@ -73,6 +73,8 @@ def identity(scenario: Scenario, traffic: Traffic) -> dict[str, Any]:
     settings = scenario.model_dump(mode="json", exclude={"data": {"paths"}})
     for name, node in settings["nodes"].items():
         node["traffic"] = [s.sha256 for s in traffic.sources if getattr(s, "node", None) == name]
+    if scenario.maintenance and scenario.maintenance.operations:
+        settings["maintenance"]["operations"] = file_hash(scenario.maintenance.operations)
     return {"settings": settings, "data": [source.sha256 for source in traffic.sources]}
 
 

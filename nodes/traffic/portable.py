@@ -25,6 +25,7 @@ AMPLIFIERS = (
 )
 # Packets a second. The logarithm that scales features would leave a stream too close to a flood.
 BULK = 2500
+EAGER, PROXIES = 8, 4  # TCP flows a second from one source, and how many such sources are ordinary
 FLAGS = {"fin": FIN, "syn": SYN, "rst": RST, "psh": PSH, "ack": ACK}
 
 _PORTS = (*(f"from_{service}" for service in REFLECTORS), "from_service", "from_web", "portless")
@@ -34,12 +35,18 @@ _UNANSWERED = ("unanswered_flows", "unanswered_sources", "unanswered_packets", "
 NAMES = (
     *("tcp", "udp", "icmp", *FLAGS, *_PORTS, "to_group"),
     *("answered", "refused", "packets", "bytes", "packet_size", "reply_packets"),
-    *(*_TARGET, "pair_flows", *_SIMILAR, *_UNANSWERED),
+    *(*_TARGET, "pair_flows", "eager_sources", *_SIMILAR, *_UNANSWERED),
 )
 # The features that cannot be had without each column of the records.
 _NEEDS = {
     "time": (*_TARGET, *_SIMILAR, *_UNANSWERED),
-    "source": ("target_sources", "pair_flows", "similar_sources", "unanswered_sources"),
+    "source": (
+        "target_sources",
+        "pair_flows",
+        "eager_sources",
+        "similar_sources",
+        "unanswered_sources",
+    ),
     "target": (*_TARGET, *_SIMILAR, *_UNANSWERED),
     "source_port": _PORTS,
     "target_port": ("portless", "service_answered_percent"),
@@ -105,6 +112,8 @@ def window_features(flows: Flows, seconds: float = 1) -> Features:
     pair_flows = at_least(np.bincount(pair)[pair], weight)
 
     target_flows, similar_flows = group_sums(target, weight), group_sums(similar, weight)
+    eager = group_sums(similar, tcp * (pair_flows >= EAGER * seconds) * weight / pair_flows)
+    transfer = from_web | (tcp & (flags & ACK != 0) & (size > 1000))
     alike = [
         similar_flows / seconds,
         np.maximum(group_sums(similar, weight / pair_flows), 1),
@@ -129,9 +138,10 @@ def window_features(flows: Flows, seconds: float = 1) -> Features:
         100 * group_sums(target, weight * answered) / target_flows,
         100 * group_sums(service, weight * answered) / group_sums(service, weight),
         np.maximum(pair_flows / seconds, 1),
+        np.maximum(eager - PROXIES, 0),
         *alike,
         100 * similar_flows / target_flows,
         *(count * ~(answered | to_group) for count in alike),
-        alike[2] / BULK * ~(answered | to_group | from_web),
+        alike[2] / BULK * ~(answered | to_group | transfer),
     ]
     return np.array(columns, np.float32).T.copy()
