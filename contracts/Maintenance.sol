@@ -34,7 +34,7 @@ contract Maintenance {
         address team;
         uint64 cost; // of one job
         uint32 frequencyDays;
-        uint32 serviceSeconds; // from a vehicle's arrival to the job's completion
+        uint32 serviceMinutes; // from a vehicle's arrival to the job's completion
         bytes description;
     }
 
@@ -69,7 +69,7 @@ contract Maintenance {
         address authority;
         uint64 cost;
         address team;
-        uint32 serviceSeconds;
+        uint32 serviceMinutes;
     }
 
     struct JobEntry {
@@ -146,7 +146,7 @@ contract Maintenance {
         _admit(Consortium.Role.LocalAuthority, signature);
         _requireRole(record.team, Consortium.Role.MaintenanceTeam);
         if (agreements[record.id].team != address(0)) revert IdInUse(record.id);
-        agreements[record.id] = AgreementEntry(msg.sender, record.cost, record.team, record.serviceSeconds);
+        agreements[record.id] = AgreementEntry(msg.sender, record.cost, record.team, record.serviceMinutes);
         emit AgreementCreated(msg.sender, record, signature);
     }
 
@@ -159,7 +159,7 @@ contract Maintenance {
         _requireNotBefore(record.started, record.time);
         if (record.parts.length > MOST_LINES) revert TooManyLines(record.parts.length);
 
-        bool onTime = record.time - record.started <= agreement.serviceSeconds;
+        bool onTime = record.time - record.started <= 60 * uint256(agreement.serviceMinutes);
         jobs[record.id] = JobEntry(record.agreement, JobState.Completed, onTime, record.time);
         emit JobCompleted(msg.sender, record, signature, onTime);
         for (uint256 i; i < record.parts.length; ++i) _use(record.parts[i].part, record.parts[i].quantity);

@@ -50,7 +50,7 @@ class Agreement(Record):
     team: str
     cost: int
     frequency_days: int
-    service_seconds: int
+    service_minutes: int
     description: bytes = field(default=b"", compare=False)
 
 

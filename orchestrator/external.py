@@ -26,11 +26,18 @@ POLL = 0.05
 def deploy(
     scenario: Scenario, keys: Mapping[str, Keys], everybody: Mapping[str, Applicant]
 ) -> Charter:
+    eth = connect(scenario).eth
+    with reaching(scenario, Failure):
+        epoch, chain_id = eth.get_block("latest")["timestamp"], eth.chain_id
+    code = contract_code(scenario, everybody, epoch)
+    return Charter(chain_id, *create(scenario, keys, code), epoch, "0x" + code.hex())
+
+
+def create(scenario: Scenario, keys: Mapping[str, Keys], code: bytes) -> tuple[str, int]:
+    """The first member deploys a contract. Returns its address and block."""
     eth, account = connect(scenario).eth, keys[scenario.founders[0]].account
     with reaching(scenario, Failure):
-        epoch = eth.get_block("latest")["timestamp"]
-        code = "0x" + contract_code(scenario, everybody, epoch).hex()
-        transaction: Any = {"from": account.address, "data": code}
+        transaction: Any = {"from": account.address, "data": "0x" + code.hex()}
         transaction |= {
             "gas": eth.estimate_gas(transaction),
             **fees(eth),
@@ -42,7 +49,7 @@ def deploy(
     address = receipt["contractAddress"]
     if not receipt["status"] or not address:
         raise Failure(f"chain.rpc_url: the contract's deployment {sent.to_0x_hex()} reverted.")
-    return Charter(transaction["chainId"], address, receipt["blockNumber"], epoch, code)
+    return address, receipt["blockNumber"]
 
 
 class ExternalNode(Site):
@@ -80,12 +87,32 @@ class ExternalLedger:
 
         for window in range(self._scenario.timeline.windows):
             calls = {name: (window, seen) for name, seen in wire.sightings(window).items()}
+            if self._scenario.maintenance:
+                for second in range(calendar.start(window), calendar.end(window)):
+                    self._work(second - calendar.epoch, calendar.start(first))
             self._reach(calendar.end(first + window))
             self._hosts.call("vote", calls)
             progress.advance(window + 1)
+        if self._scenario.maintenance:
+            self._finish_work(calendar.start(first))
         if not self._wait(lambda: bool(self._ask("all_final")), chain.grace_seconds + 1):
             self._hosts.call("nudge", {self._setup.name: ()})
             self._wait(lambda: bool(self._ask("all_final")), PATIENCE)
+
+    def _work(self, second: int, epoch: int) -> None:
+        self._reach(epoch + second)
+        self._hosts.call_all("work", second)
+
+    def _finish_work(self, epoch: int) -> None:
+        """Goes on for as long as records keep landing."""
+
+        def left() -> int:
+            self._hosts.call_all("work", self._time() - epoch)
+            return sum(self._hosts.call_all("outstanding").values())
+
+        before = left()
+        while before and self._wait(lambda: left() < before, PATIENCE):  # noqa: B023
+            before = left()
 
     def _time(self) -> int:
         """The chain's clock, not ours: a ballot that lands before its window's end reverts."""

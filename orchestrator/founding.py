@@ -1,13 +1,13 @@
 """What the members agree on before anything runs: their keys, and the contract's first state."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from eth_utils.address import to_checksum_address
 
 from contracts.consortium import Applicant, LinkEnds, Role, creation_code
-from nodes.chain_rules import CONTRACT
+from nodes.chain_rules import CONTRACT, MAINTENANCE
 from nodes.keys import Keys
 from nodes.ledger.genesis import Genesis
 from orchestrator.scenario.schema import Scenario
@@ -19,7 +19,7 @@ EPOCH = GENESIS_TIME + 7 * 86_400  # window 0; the week before it is for trainin
 
 @dataclass(frozen=True)
 class Charter:
-    """Where the contract is. A run stores this as genesis.json, and its readers start from it."""
+    """Where the contracts are. A run stores this as genesis.json, and its readers start from it."""
 
     chain_id: int
     contract: str
@@ -27,10 +27,18 @@ class Charter:
     timestamp: int
     creation_code: str
     first_window: int = 0  # the contract's number for the timeline's window 0
+    maintenance: str | None = None  # that contract's address
+    maintenance_code: str | None = None
 
     @property
     def genesis(self) -> Genesis:
-        return Genesis(self.chain_id, self.timestamp, (bytes.fromhex(self.creation_code[2:]),))
+        codes = filter(None, (self.creation_code, self.maintenance_code))
+        return Genesis(self.chain_id, self.timestamp, tuple(bytes.fromhex(c[2:]) for c in codes))
+
+    def with_maintenance(self, code: bytes, address: str | None = None) -> Self:
+        """Without an address, it is part of the genesis."""
+        at = to_checksum_address(address or MAINTENANCE)
+        return replace(self, maintenance=at, maintenance_code="0x" + code.hex())
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from contracts import maintenance
 from contracts.deployment import artifact
-from nodes.chain_rules import CONTRACT
+from nodes.chain_rules import CONTRACT, MAINTENANCE
 from nodes.ledger.evm import Receipt, Reverted, SignedTransaction
 from nodes.ledger.messages import Refused, Sealed
 from nodes.ledger.replica import Replica
@@ -70,20 +71,41 @@ def verify(folder: RunFolder, expected_head: str | None) -> Findings:
 
 def _check_contract(papers: Papers, findings: Findings) -> None:
     """No block hash covers these, and they decide how the chain is read."""
-    charter = papers.charter
+    charter, folder = papers.charter, papers.folder
     start = charter.contract.lower(), charter.first_block, charter.first_window
-    if not papers.scenario.chain.rpc_url and start != ("0x" + CONTRACT.hex(), 0, 0):
+    second = "0x" + MAINTENANCE.hex() if charter.maintenance_code else ""
+    if not papers.scenario.chain.rpc_url and (
+        start != ("0x" + CONTRACT.hex(), 0, 0) or (charter.maintenance or "").lower() != second
+    ):
         problem = "points to another contract, first block or first window than the genesis."
-        findings.problems.append(f"{papers.folder.genesis} {problem}")
-    if not papers.charter.creation_code.startswith(artifact()["bytecode"]):
-        findings.checked.append("The genesis holds another contract than this Signalbox ships.")
-    elif papers.abi != artifact()["abi"]:
-        findings.problems.append(f"{papers.folder.abi} is not the ABI of the genesis's contract.")
+        findings.problems.append(f"{folder.genesis} {problem}")
+    if bool(papers.scenario.maintenance) != bool(charter.maintenance):
+        findings.problems.append(f"{folder.genesis} and the scenario differ on `maintenance`.")
+    for name, code, abi, path in (
+        ("Signalbox", charter.creation_code, papers.abi, folder.abi),
+        (
+            maintenance.NAME,
+            charter.maintenance_code,
+            papers.maintenance_abi,
+            folder.maintenance_abi,
+        ),
+    ):
+        if code is None:
+            continue
+        if not code.startswith(artifact(name)["bytecode"]):
+            findings.checked.append("The genesis holds another contract than this Signalbox ships.")
+        elif abi != artifact(name)["abi"]:
+            findings.problems.append(f"{path} is not the ABI of the genesis's contract.")
 
 
 def _check_claims(folder: RunFolder, summary: Row, findings: Findings) -> None:
     with open_chain(folder) as chain:
         actual = outcome(chain)
+    if ledger := actual.get("maintenance"):
+        findings.problems += ledger["bad_signatures"]
+        if not ledger["bad_signatures"]:
+            count = sum(ledger["records"].values())
+            findings.checked.append(f"The signatures on all {count:,} maintenance records hold.")
     for model in actual["models"]:
         path = folder.model(model["round"])
         if not path.is_file():

@@ -9,8 +9,9 @@ from contracts.deployment import Deployment
 from contracts.maintenance import Described, Record
 from contracts.sender import Sender
 from nodes.maintenance.envelope import Notes, seal
+from nodes.maintenance.journal import Journal
 from nodes.maintenance.signature import IdentityKey
-from nodes.maintenance.signer import Journal, Signer
+from nodes.maintenance.signer import Signer
 
 MOST_PENDING = 64  # two blocks' worth; the account's attestations and evidence wait behind them
 
@@ -37,10 +38,11 @@ class Desk:
 class Clerk:
     def __init__(self, desk: Desk, sender: Sender, contract: Deployment, journal: Journal) -> None:
         eth = contract.web3.eth
-        self.contract, self.sender = contract, sender
+        self.contract, self._sender = contract, sender
         domain = maintenance.domain(eth.chain_id, bytes.fromhex(contract.address[2:]))
-        self.signer = Signer(desk.key, domain, journal)
+        self._signer = Signer(desk.key, domain, journal)
         self._account = sender.account.address.lower()
+        journal.serial = max(journal.serial, contract.call("lastSerial", self._account)[0])
         self._tasks, self._journal = desk.tasks, journal
         self._coming = deque(range(len(desk.tasks)))
         self._waiting: dict[int, Task] = {}
@@ -48,9 +50,9 @@ class Clerk:
         self._next_block = contract.first_block
 
     def outstanding(self) -> int:
-        """How many of its tasks are not on the chain."""
+        """How many of its tasks are not on the chain, as of its last `work`."""
         self._read()
-        return sum((self._account, task.record) not in self._landed for task in self._tasks)
+        return len(self._coming) + len(self._waiting.keys() | self._journal.sent)
 
     @property
     def busy(self) -> bool:
@@ -67,7 +69,7 @@ class Clerk:
         if not self._waiting:
             return
         self._read()
-        count, address = self.contract.web3.eth.get_transaction_count, self.sender.account.address
+        count, address = self.contract.web3.eth.get_transaction_count, self._sender.account.address
         room = MOST_PENDING - (count(address, "pending") - count(address, "latest"))
         # Its own transactions land in the order of their nonces, so it need not wait for them.
         sent = {self._deed(number) for number in self._journal.sent}
@@ -85,13 +87,13 @@ class Clerk:
             del self._waiting[number]
 
     def write(self, record: Record) -> bytes:
-        return maintenance.write(self.sender, self.contract, record, self.signer.sign(record))
+        return maintenance.write(self._sender, self.contract, record, self._signer.sign(record))
 
     def _send(self, task: Task) -> None:
         record = task.record
         if isinstance(record, Described):
-            secret = bytes(self.sender.account.key)
-            envelope = seal(secret, self.signer.domain, record, task.notes, task.readers)
+            secret = bytes(self._sender.account.key)
+            envelope = seal(secret, self._signer.domain, record, task.notes, task.readers)
             record = replace(record, description=envelope)
         self.write(record)
 

@@ -1,12 +1,12 @@
 """What a record's signature binds, and a signer that uses each `w` once."""
 
 from dataclasses import dataclass
-
-from msgspec import Struct
+from functools import lru_cache
 
 from contracts import maintenance
 from contracts.maintenance import Record, Signature
-from nodes.maintenance.signature import Claim, IdentityKey, sign
+from nodes.maintenance.journal import Journal
+from nodes.maintenance.signature import Claim, IdentityKey, holds, sign
 
 
 def identity(name: str, account: bytes) -> bytes:
@@ -23,11 +23,11 @@ def claim(domain: bytes, signer: bytes, message: bytes, signature: Signature) ->
     return Claim(signer, message, w(domain, signature.serial), signature.points)
 
 
-class Journal(Struct):
-    """Whoever holds it must make it durable before a transaction leaves the node."""
-
-    serial: int = 0  # the last one that was signed with
-    sent: set[int] = set()  # the numbers of the tasks that are on their way
+@lru_cache(maxsize=1024)  # a transaction is seen in gossip, and again in each block that holds it
+def call_holds(issuer_key: bytes, domain: bytes, signer: bytes, data: bytes) -> bool:
+    """Whether this call data is an operation that the signer signed for that deployment."""
+    call = maintenance.signed_call(data)
+    return call is not None and holds(issuer_key, claim(domain, signer, *call))
 
 
 @dataclass(frozen=True)

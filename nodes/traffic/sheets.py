@@ -179,13 +179,20 @@ def _plain(cells: pa.Array) -> pa.Array:
     return cells if numeric else cells.cast(pa.string())
 
 
+def find_header(lines: Sequence[str], likeness: Likeness) -> tuple[int, str, list[str]]:
+    """The line's number from 0, the separator and the cells that look most like a header."""
+    readings = (
+        (number, separator, next(csv.reader([line], delimiter=separator), []))
+        for number, line in enumerate(lines)
+        for separator in ",;\t|"
+    )
+    return max(readings, key=lambda reading: likeness(reading[2]))
+
+
 def text_sheet(
     name: str, opener: Opener, likeness: Likeness, asides: re.Pattern[str] | None = None
 ) -> Sheet:
-    """The header is the early line, and the separator the one, that looks most like a header.
-
-    A line that starts as `asides` says is no row, and so no ragged one.
-    """
+    """A line that starts as `asides` says is no row, and so no ragged one."""
 
     def text() -> IO[str]:
         # CIC-IDS2017 has Windows-1252 dashes in its labels. No number depends on such a byte.
@@ -193,12 +200,7 @@ def text_sheet(
 
     with text() as file:
         lines = [file.readline(LONGEST_LINE) for _ in range(HEADER_WITHIN)]
-    readings = (
-        (number, separator, next(csv.reader([line], delimiter=separator), []))
-        for number, line in enumerate(lines)
-        for separator in ",;\t|"
-    )
-    number, separator, headers = max(readings, key=lambda reading: likeness(reading[2]))
+    number, separator, headers = find_header(lines, likeness)
     if headers[:1] == ["#fields"]:
         # Zeek's names stand one cell to the right of their columns. A spreadsheet pads the rows.
         row = next((line for line in lines[number:] if line.strip('"')[:1] != "#"), "")

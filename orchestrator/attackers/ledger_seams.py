@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from contracts.ballots import Ballot
 from contracts.consortium import Applicant
@@ -21,11 +21,15 @@ from nodes.member import Aggregate, Member
 from orchestrator.attackers.training_seams import TurnedLearner
 from orchestrator.scenario.schema import Attack, Scenario
 
+if TYPE_CHECKING:
+    from nodes.maintenance.clerk import Clerk
+
 
 class LedgerAttacker:
     """Override any of the hooks; each is honest as it stands. Dataclass fields are parameters."""
 
     needs_replica: ClassVar[bool] = True  # false for one that only changes its ballots
+    needs_maintenance: ClassVar[bool] = False
 
     def check(self, card: Card) -> None:
         """Raises ValueError if the parameters do not suit this model."""
@@ -52,6 +56,7 @@ class Plot:
 
     member: Member
     replica: Replica
+    clerk: "Clerk"
 
     def __init__(
         self,
@@ -112,6 +117,15 @@ class Turn:
     @property
     def replica(self) -> Replica:
         return self._plot.replica
+
+    @property
+    def clerk(self) -> "Clerk":
+        """Only where the scenario has a `maintenance` section."""
+        return self._plot.clerk
+
+    @property
+    def role(self) -> str:
+        return self._plot.scenario.nodes[self._plot.name].role
 
     @property
     def now_ms(self) -> int:

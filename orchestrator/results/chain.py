@@ -14,6 +14,7 @@ import msgspec
 from contracts import ballots, consortium
 from contracts.ballots import CastBallot, Verdict
 from contracts.deployment import Abi, Deployment
+from contracts.maintenance import Entry, entries
 from nodes.chain_rules import ConsortiumRules
 from nodes.errors import InputError
 from nodes.ledger.replica import Replica
@@ -40,6 +41,7 @@ class Papers:
     scenario: Scenario
     charter: Charter
     abi: Abi
+    maintenance_abi: Abi | None = None
 
     @classmethod
     def read(cls, folder: RunFolder) -> "Papers":
@@ -51,7 +53,8 @@ class Papers:
                 raise InputError(f"{path}: cannot be read ({error}). {mend}") from error
 
         charter, abi = decode(folder.genesis, Charter), decode(folder.abi, Abi)
-        return cls(folder, ScenarioFile.read(folder.scenario).resolve(), charter, abi)
+        second = decode(folder.maintenance_abi, Abi) if charter.maintenance else None
+        return cls(folder, ScenarioFile.read(folder.scenario).resolve(), charter, abi, second)
 
     def replica(self, store: Store) -> Replica:
         return Replica(
@@ -98,6 +101,17 @@ class RunChain:
     def calendar(self) -> ballots.Calendar:
         calendar = ballots.calendar(self.deployment)
         return replace(calendar, epoch=calendar.start(self._first))
+
+    @cached_property
+    def maintenance(self) -> Deployment | None:
+        charter, abi = self.papers.charter, self.papers.maintenance_abi
+        if charter.maintenance is None:
+            return None
+        return Deployment(self.deployment.web3, charter.maintenance, abi, charter.first_block)
+
+    @cached_property
+    def records(self) -> list[Entry]:
+        return list(entries(self.maintenance)) if self.maintenance else []
 
     def verdicts(self, windows: range) -> Iterator[Verdict]:
         shifted = range(windows.start + self._first, windows.stop + self._first)

@@ -15,7 +15,7 @@ from orchestrator.scenario.load import flood_rate, floods_at, surges_at
 # Refusals that no honest member's transaction can meet, however late it lands.
 MISCONDUCT = {
     *("AlreadyVoted", "NotYourLink", "ImpossibleCount", "FamilyTooLong"),
-    *("NeedsMajority", "NoConflict"),
+    *("NeedsMajority", "NoConflict", "WrongRole"),
 }
 DOUBTED_ABOVE = 0.2  # the share of a member's updates that were left out
 
@@ -25,7 +25,7 @@ def outcome(chain: RunChain) -> Row:
     rows = [_with_truth(chain, row) for row in verdict_rows(chain, chain.windows, ballots)]
     models = registry.accepted_models(chain.deployment)
     reverted = _reverted(chain)
-    return {
+    return _maintenance(chain) | {
         "windows": _window_counts(chain, rows),
         "ballots": _ballot_counts(chain, ballots),
         "floods": _floods(chain, rows),
@@ -38,6 +38,14 @@ def outcome(chain: RunChain) -> Row:
         "chain": _pace(chain),
         "verdicts": spans(rows),
     }
+
+
+def _maintenance(chain: RunChain) -> Row:
+    if chain.maintenance is None:
+        return {}
+    from orchestrator.maintenance.figures import ledger_figures  # loads the pairing library
+
+    return {"maintenance": ledger_figures(chain)}
 
 
 def _with_truth(chain: RunChain, row: Row) -> Row:
@@ -125,9 +133,11 @@ def _reverted(chain: RunChain) -> Counter[tuple[str, str]]:
     counts: Counter[tuple[str, str]] = Counter()
     if chain.replica:
         names = {key: seat.name for seat in chain.seats for key in (seat.account, seat.voter)}
+        contracts = [*filter(None, (chain.deployment, chain.maintenance))]
         for included in chain.replica.store.included(0, chain.replica.head.block_number):
             if not included.receipt.succeeded:
-                error = chain.deployment.codec.name_of(included.receipt.output)
+                errors = (each.codec.name_of(included.receipt.output) for each in contracts)
+                error = next(filter(None, errors), None)
                 sender = names[decode_transaction(included.raw).sender]
                 counts[sender, error[0] if error else "unnamed"] += 1
     return counts

@@ -32,9 +32,14 @@ def summarise(
     history: History,
     testimonies: Mapping[str, Testimony],
     alone: Mapping[str, bytes],
+    without_attack: Row | None = None,
 ) -> Row:
     with open_chain(folder) as chain:
         from_chain, heads = outcome(chain), chain.papers.heads()
+        if scenario.maintenance:
+            from orchestrator.maintenance.figures import landings  # loads the pairing library
+
+            from_chain["operations"] = landings(chain) | {"without_attack": without_attack}
     model = folder.model(history.in_force).read_bytes()
     weights = [t.weights for t in testimonies.values() if t.weights is not None]
     return {

@@ -138,7 +138,7 @@ def _anchor_paths(fields: dict[str, Any], base: Path) -> None:
         usable = isinstance(value, str) and value and "\0" not in value
         return str((base / Path(value).expanduser()).resolve()) if usable else value
 
-    for section, key in (("data", "paths"), ("chain", "keystores")):
+    for section, key in (("data", "paths"), ("chain", "keystores"), ("maintenance", "operations")):
         if isinstance(fields.get(section), dict) and key in fields[section]:
             fields[section][key] = anchored(fields[section][key])
     for node in fields["nodes"].values() if isinstance(fields.get("nodes"), dict) else ():

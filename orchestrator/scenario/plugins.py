@@ -47,6 +47,8 @@ def attackers(scenario: Scenario) -> "list[TrainingAttacker | LedgerAttacker]":
             raise Mistake((*place, "start"), f"{problem} {scenario.training.rounds}. Lower it.")
         if issubclass(kind, LedgerAttacker) and kind.needs_replica and scenario.chain.rpc_url:
             raise Mistake(place, f"{attack.does} acts on the built-in chain. Remove chain.rpc_url.")
+        if issubclass(kind, LedgerAttacker) and kind.needs_maintenance and not scenario.maintenance:
+            raise Mistake(place, f"{attack.does} needs records to attack. Add `maintenance: {{}}`.")
         built.append(_build(kind, attack.parameters, place))
     return built
 

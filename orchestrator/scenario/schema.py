@@ -5,6 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, HttpUrl, model_validator
 
+from orchestrator.scenario.maintenance import Maintenance
+from orchestrator.scenario.section import Section
+
 MOST_NODES = 128
 MOST_LINKS = 256
 MOST_WINDOWS = 1_000_000
@@ -40,17 +43,6 @@ Role = Literal[
 ]
 Shape = Literal["steady", "ramp", "pulse", "low_and_slow", "spread"]
 Detector = Annotated[str, BeforeValidator(lambda v: v if ":" in str(v) else _word(v))]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_keys_keep_their_defaults(cls, fields: Any) -> Any:
-        if not isinstance(fields, dict):
-            return fields
-        return {k: v for k, v in fields.items() if v is not None or k not in cls.model_fields}
 
 
 class Plugin(Section):
@@ -240,6 +232,7 @@ class Scenario(Section):
     faults: list[Fault] = Field(default=[], max_length=1000)
     changes: list[Change] = Field(default=[], max_length=1000)
     attackers: list[Attack] = Field(default=[], max_length=1000)
+    maintenance: Maintenance | None = None
 
     @property
     def founders(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""Everything that can be found wrong with a scenario without reading its data."""
+"""Everything that can be found wrong with a scenario without reading its traffic."""
 
 from collections.abc import Sequence
 
@@ -17,6 +17,10 @@ def vet(file: ScenarioFile) -> Scenario:
         plugins.require_detectors(scenario)
         plugins.rule(scenario)
         plugins.attackers(scenario)
+        if scenario.maintenance:
+            from orchestrator.maintenance.schedule import schedule  # loads web3
+
+            schedule(scenario)
     return scenario
 
 

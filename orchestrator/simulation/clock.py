@@ -56,6 +56,7 @@ class SimulatedLedger:
         window = max(self._boot(EPOCH * 1000), 0)
         self._hosts.call_all("offer", model)
         deadline_ms, asked_at = calendar.end(windows - 1) * 1000 + self._patience_ms, None
+        outstanding = None
         while self._now_ms <= deadline_ms:
             self._crash_and_restart()
             ended = {}
@@ -66,7 +67,10 @@ class SimulatedLedger:
             self._tick(ended)
             if window == windows and self._shared_height() not in (None, asked_at):
                 asked_at = self._shared_height()
-                if self._ask("all_final"):
+                before, outstanding = outstanding, self._outstanding()
+                if before and outstanding < before:  # a backlog of records is still landing
+                    deadline_ms = max(deadline_ms, self._now_ms + self._patience_ms)
+                if not outstanding and self._ask("all_final"):
                     return
             into_window_ms = (self._now_ms - EPOCH * 1000) % (calendar.window_seconds * 1000)
             edge_ms = CRASH_MS if into_window_ms < CRASH_MS else calendar.window_seconds * 1000
@@ -115,6 +119,11 @@ class SimulatedLedger:
     def _shared_height(self) -> int | None:
         heights = {status.height for status in self._status.values()}
         return heights.pop() if len(heights) == 1 else None
+
+    def _outstanding(self) -> int:
+        if not self._scenario.maintenance:
+            return 0
+        return sum(self._hosts.call("outstanding", dict.fromkeys(self._status, ())).values())
 
     def _idle_seconds(self) -> int:
         newest = max((status.timestamp for status in self._status.values()), default=EPOCH)

@@ -14,6 +14,7 @@ from nodes.ledger.rpc import connect
 from nodes.ledger.store import Store
 from nodes.traffic.table import Sightings
 from orchestrator.attackers.ledger_seams import TurnedReplica
+from orchestrator.founding import EPOCH
 from orchestrator.simulation.site import Done, Setup, Site, Testimony
 
 
@@ -43,6 +44,8 @@ class Node(Site):
         self._replica = TurnedReplica(*parts, self.plot) if self.plot.attackers else Replica(*parts)
         done = store.note("done")
         self.done = msgpack.decode(done, type=Done) if done else Done()
+        self._noted = done or msgpack.encode(self.done)
+        self._worked = -1  # the last second, counted from window 0
         self._reported = set[bytes]()
         self.connect(connect(self._replica, writable=True))
         return self._replica.timestamp, self.done.voted
@@ -71,14 +74,23 @@ class Node(Site):
         self.plot.now_ms = now_ms
         if ended:
             self.vote(*ended)
-            replica.store.set_note("done", msgpack.encode(self.done))  # durable with the ballot
+        second = now_ms // 1000 - EPOCH
+        if second > self._worked:
+            self._worked = second
+            self.work(second)
+        if (done := msgpack.encode(self.done)) != self._noted:
+            self._noted = done
+            replica.store.set_note("done", done)  # durable with the transactions, before they leave
         packets = self.plot.packets(self._peer.step(now_ms, arrivals))
         for signer, conflict in self._peer.conflicts.items():
             if signer not in self._reported and signer != self.member.notary.address:
                 self._reported.add(signer)
                 with suppress(*self.expected_refusals):
                     self.member.prove_conflict(conflict.one, conflict.other)
-        return packets, Status(self._peer.wake_ms, replica.head.block_number, replica.timestamp)
+        wake_ms = self._peer.wake_ms
+        if self.clerk and self.clerk.busy and second >= 0:
+            wake_ms = min(wake_ms, (EPOCH + second + 1) * 1000)
+        return packets, Status(wake_ms, replica.head.block_number, replica.timestamp)
 
     def close(self) -> Testimony:
         self.crash()

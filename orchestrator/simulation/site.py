@@ -1,18 +1,18 @@
-"""The shell around one member, on any chain: its Flower app, its attackers and its ballots."""
+"""The shell around one member, on any chain: its Flower app, its attackers, ballots and records."""
 
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from flwr.app import Context, Message, RecordDict
-from msgspec import Struct
+from msgspec import Struct, field
 from web3 import Web3
 
-from contracts import ballots, consortium, registry
+from contracts import ballots, consortium, maintenance, registry
 from contracts.consortium import Applicant
-from contracts.deployment import Deployment
+from contracts.deployment import Deployment, artifact
 from contracts.evidence import domain
 from federation.aggregation import aggregate
 from federation.grid import RUN_ID, take_identity
@@ -21,6 +21,7 @@ from nodes.client_app import client_app
 from nodes.detectors.window import Lookout
 from nodes.keys import Keys, Trainers
 from nodes.learner import Learner
+from nodes.maintenance.journal import Journal
 from nodes.member import Declined, Member, model_file
 from nodes.traffic.splits import Share
 from nodes.traffic.table import Sightings
@@ -34,6 +35,9 @@ from orchestrator.scenario import plugins
 from orchestrator.scenario.schema import MOST_WINDOWS, Aggregation, Scenario
 from orchestrator.simulation import governance
 
+if TYPE_CHECKING:
+    from nodes.maintenance.clerk import Clerk, Desk
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -44,6 +48,7 @@ class Setup:
     applicants: Mapping[str, Applicant]
     charter: Charter
     folder: RunFolder
+    desk: "Desk | None" = None
 
     @property
     def trainers(self) -> Trainers:
@@ -57,6 +62,7 @@ class Done(Struct):
 
     voted: int = -1  # the last window
     approved: list[int] = []
+    journal: Journal = field(default_factory=Journal)
 
 
 @dataclass(frozen=True)
@@ -96,6 +102,7 @@ class Site:
             setup.applicants,
             [(attack, a) for attack, a in own if isinstance(a, LedgerAttacker)],
         )
+        self.clerk: Clerk | None = None
         self._model: bytes | None = None
         self._lookout: Lookout | None = None
         take_identity()
@@ -109,6 +116,13 @@ class Site:
         self._app = client_app(self.member)
         self._context = Context(RUN_ID, 0, {}, RecordDict(), {})
         self._adopted = False
+        if setup.desk and setup.charter.maintenance:
+            from nodes.maintenance.clerk import Clerk  # loads the pairing library
+
+            abi = artifact(maintenance.NAME)["abi"]
+            contract = Deployment(web3, setup.charter.maintenance, abi, setup.charter.first_block)
+            clerk = Clerk(setup.desk, self.member.account, contract, self.done.journal)
+            self.clerk = self.plot.clerk = clerk
 
     def answer(self, message: Message, overheard: Mapping[int, Array]) -> Message:
         if isinstance(self._learner, TurnedLearner):
@@ -146,6 +160,15 @@ class Site:
         if self.setup.scenario.changes:
             with suppress(*self.expected_refusals):
                 self._approve(window)
+
+    def work(self, second: int) -> None:
+        """Sends the maintenance records that are due that long after window 0 began."""
+        if self.clerk:
+            with suppress(*self.expected_refusals):
+                self.clerk.work(second)
+
+    def outstanding(self) -> int:
+        return self.clerk.outstanding() if self.clerk else 0
 
     def all_final(self) -> bool:
         """Windows before those that are looked at closed before the last one could be voted on."""

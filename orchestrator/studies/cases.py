@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, get_args
 
-from orchestrator.attackers import chain, training, voting
+from orchestrator.attackers import chain, records, training, voting
+from orchestrator.maintenance.books import in_role
+from orchestrator.maintenance.schedule import PARTIES
 from orchestrator.scenario.schema import Scenario, Shape
 
 QUIET = 3  # windows that are kept of a stretch in which nothing happens
@@ -13,6 +15,7 @@ LAYERS = {
     "training": [*training.ATTACKERS],
     "voting": [*voting.ATTACKERS],
     "chain": [*chain.ATTACKERS],
+    "records": [*records.ATTACKERS],
 }
 SHAPES = [shape for shape in get_args(Shape) if shape != "steady"]
 ALL_LAYERS = ("hide_family", "lie_in_scores", "hide_attacks", "equivocate")
@@ -38,7 +41,7 @@ def cases(scenario: Scenario, seed: int, full: bool) -> Iterator[Case]:
     yield _case(scenario, "clean", "none", (), (), seed)
     for node in scenario.founders if full else _suspects(scenario)[:1]:
         for layer, attackers in LAYERS.items():
-            for name in attackers:
+            for name in attackers if layer != "records" or _can_maintain(scenario) else ():
                 yield _case(scenario, name, layer, (node,), (name,), seed)
         yield _case(scenario, "all_layers", "all", (node,), ALL_LAYERS, seed)
     for shape in SHAPES if scenario.timeline.floods else ():
@@ -66,9 +69,16 @@ def _case(
     seed: int,
 ) -> Case:
     attackers = [{"node": node, "does": deed} for node in nodes for deed in does]
-    return Case(
-        name, layer, nodes, seed, {"seed": seed, "attackers": attackers, **_condensed(scenario)}
-    )
+    settings = {"seed": seed, "attackers": attackers, **_condensed(scenario)}
+    if scenario.maintenance or layer == "records":
+        # Over the whole of the shorter timeline. The clean case is the run without the attack.
+        settings |= {"maintenance.start": 0, "maintenance.end": None, "maintenance.compare": False}
+    return Case(name, layer, nodes, seed, settings)
+
+
+def _can_maintain(scenario: Scenario) -> bool:
+    roles = ("state_authority", *PARTIES)
+    return bool(scenario.maintenance) or all(in_role(scenario, role) for role in roles)
 
 
 def _suspects(scenario: Scenario) -> list[str]:

@@ -39,6 +39,8 @@ def broken(case: Case, row: Row, summary: Row) -> list[str]:
         if name not in case.nodes and entry["standing"] != "good"
     ]
     cost = (row.get("fedavg") or {}).get("accuracy", 0) - row["accuracy"]
+    operations = summary.get("operations", {})
+    jammed = case.name == "flood_transactions"  # its own records wait behind its junk
     checks = {
         "accuracy fell": row.get("accuracy_loss", 0) > ACCURACY_LOSS,
         "a family's recall fell": row.get("recall_loss", 0) > RECALL_LOSS,
@@ -49,5 +51,7 @@ def broken(case: Case, row: Row, summary: Row) -> list[str]:
         "hidden attacks": row["hidden_with_two_ends"],
         "late ballots": row["late_ballots"],
         "an honest member lost standing": slandered,
+        "a record was forged": operations.get("unplanned"),
+        "an operation never landed": operations.get("missing") and not jammed,
     }
     return [promise for promise, is_broken in checks.items() if is_broken]

@@ -13,9 +13,11 @@ MOST_SPANS = 40
 
 
 def show_result(scenario: Scenario, summary: Row, folder: Path) -> None:
-    for section in (_timeline, _detection, _conduct, _ledger):
+    for section in (_timeline, _detection, _maintenance, _conduct, _ledger):
         section(scenario, summary)
     say(f"The run is in {folder}. See its ballots: signalbox verdicts {folder} --window N")
+    if scenario.maintenance:
+        say(f"See its maintenance records: signalbox maintenance {folder}")
 
 
 def _heading(text: str) -> None:
@@ -110,6 +112,43 @@ def _detection(scenario: Scenario, summary: Row) -> None:
     for source in summary["data"]:
         if source["damaged_rows"]:
             say(f"{source['path']}: left out {counted(source['damaged_rows'], 'damaged row')}.")
+
+
+def _maintenance(scenario: Scenario, summary: Row) -> None:
+    if "operations" not in summary:
+        return
+    operations, ledger = summary["operations"], summary["maintenance"]
+    source = "your" if scenario.maintenance and scenario.maintenance.operations else "generated"
+    _heading(f"Maintenance ({source} operations)")
+    attacked = scenario.attackers or scenario.timeline.floods
+    runs = {
+        "With the attack" if attacked else "No attack": operations,
+        "Without it": operations["without_attack"],
+    }
+    table(
+        ("Run", "Planned", "Landed once", "Mean delay", "Median", "95th percentile", "Longest"),
+        [
+            (
+                name,
+                *(f"{run[key]:,}" for key in ("planned", "once")),
+                *(
+                    [f"{seconds:g} s" for seconds in run["delay"].values()]
+                    if run["delay"]
+                    else "----"
+                ),
+            )
+            for name, run in runs.items()
+            if run
+        ],
+    )
+    say()
+    if operations["missing"]:
+        say(f"{counted(operations['missing'], 'operation')} never landed.", "yellow")
+    if operations["unplanned"]:
+        say(f"The chain also holds {counted(operations['unplanned'], 'other record')}.", "yellow")
+    for problem in ledger["bad_signatures"]:
+        say(problem, "red")
+    say("A delay ends at the date of the record's block, which is a whole second.")
 
 
 def _conduct(scenario: Scenario, summary: Row) -> None:
