@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from flwr.app import ArrayRecord, ConfigRecord, Message, MetricRecord, RecordDict
 from flwr.serverapp import Grid
@@ -10,6 +10,8 @@ from flwr.serverapp.strategy import Strategy
 
 from federation import records
 from federation.aggregation import Recipe, aggregate
+from federation.quality import median_losses
+from federation.rule import table_shape
 from federation.state import Certificate, Contribution, Purpose, Roster, State, certified, genuine
 
 TRAIN, SCORE, AGGREGATE, ENDORSE = "train", "evaluate", "query.aggregate", "query.endorse"
@@ -21,6 +23,8 @@ class RoundReport:
     aggregator: int | None  # None if no aggregate won a majority, so the last state stands
     overruled: tuple[int, ...]  # aggregators whose result the members did not endorse
     rejected: Mapping[int, str]
+    loss: float | None = None  # of the model before the round; None if the rule asks for no scores
+    update_losses: Mapping[int, float] = field(default_factory=dict)
 
 
 class AttestedStrategy(Strategy):
@@ -77,7 +81,9 @@ class AttestedStrategy(Strategy):
                 break
             overruled.append(member)
 
-        report = RoundReport(self._round, aggregator, tuple(overruled), outcome.rejected)
+        shape = table_shape(len(self.state.rejections), self._recipe.classes)
+        losses = median_losses(scores, shape, updates)
+        report = RoundReport(self._round, aggregator, tuple(overruled), outcome.rejected, *losses)
         self._on_round(report, self.state, self.certificate)
         return records.array_record(self.state), None
 

@@ -15,6 +15,7 @@ from nodes.errors import InputError
 
 FORMAT = 1
 RUNS = Path("runs")
+REPORT = "report.html"
 LOCK, PARTIAL = ".lock", ".partial"
 
 
@@ -144,6 +145,10 @@ class RunFolder:
     @property
     def summary(self) -> Path:
         return self.path / "summary.json"
+
+    @property
+    def report(self) -> Path:
+        return self.path / REPORT
 
     def model(self, round: int) -> Path:
         return self.path / "models" / f"round-{round:04}.safetensors"

@@ -10,7 +10,7 @@ from scipy import special
 
 from nodes.detectors.ensemble import Ensemble
 from nodes.detectors.scaling import Array
-from nodes.detectors.soft_vote import adaptive_weights, likeliest_families
+from nodes.detectors.soft_vote import batch_weights, likeliest_families
 
 CONFIDENCE = 0.999
 FLOWS_NAMED = 256  # flagged flows that are asked for their family
@@ -49,7 +49,8 @@ class Lookout:
         benign = ensemble.flag(features[labels == 0])
         bound = flag_rate_bound(int(benign.sum()), len(benign))
         self.flag_rate = max(bound, ensemble.card.thresholds.flag_rate)
-        self.weights = adaptive_weights(ensemble.probabilities(features), labels)
+        self.batch_weights = batch_weights(ensemble.probabilities(features), labels)
+        self.weights = self.batch_weights.mean(0)
 
     def read(self, links: list[Array]) -> list[Reading]:
         """Scores the links' flows in one pass."""

@@ -10,6 +10,8 @@ from nodes.detectors.soft_vote import likeliest_families
 from nodes.traffic.table import Column, Examples, Features, row_hashes
 from orchestrator.results.verdicts import Row
 
+ROC_POINTS = 40
+
 
 def figures(truth: Column, flagged: Column, families: Column, classes: Sequence[str]) -> Row:
     """`families` names the family of each flow, should it be flagged."""
@@ -32,25 +34,57 @@ def confusion_figures(confusion: Column, classes: Sequence[str]) -> Row:
 
 
 def answers(ensemble: Ensemble, features: Features, weights: Column | None = None) -> Column:
-    """The class that the ensemble, and then each detector, takes each flow for. One pass."""
+    """The class that the ensemble, and then each detector, takes each flow for."""
+    return _answers_and_margins(ensemble, features, weights)[0]
+
+
+def _answers_and_margins(
+    ensemble: Ensemble, features: Features, weights: Column | None
+) -> tuple[Column, Column]:
+    """One pass. The ensemble's margin is that of the detector whose vote makes the majority."""
     scaled, count = ensemble.scaled(features), len(ensemble.detectors)
     scores = torch.stack([ensemble.scores(name, scaled) for name in ensemble.detectors])
     pairs = zip(ensemble.detectors.values(), scores, strict=True)
-    votes = np.array([(detector.margin(score) > 0).numpy() for detector, score in pairs])
+    margins = np.array([detector.margin(score).numpy() for detector, score in pairs])
+    margins[np.isnan(margins)] = -np.inf  # which votes benign, as NaN does
+    votes = margins > 0
     probabilities = scores.softmax(2).numpy()
     alone = [likeliest_families(probabilities, only) for only in np.eye(count)]
     families = likeliest_families(
         ensemble.refined(scaled, scores), np.ones(count) if weights is None else weights
     )
-    return np.vstack([(2 * votes.sum(0) > count) * families, votes * alone])
+    deciding = np.sort(margins, axis=0)[(count - 1) // 2]
+    return np.vstack([(deciding > 0) * families, votes * alone]), np.vstack([deciding, margins])
+
+
+def roc(attack: Column, margins: Column) -> Row | None:
+    """Points of the curve, thinned to be even on a logarithmic axis. The area is exact."""
+    benign, attacks = np.sort(margins[~attack]), np.sort(margins[attack])
+    if not (len(benign) and len(attacks)):
+        return None
+    ranks = np.unique(np.geomspace(1, len(benign), ROC_POINTS).round().astype(np.int64))
+    thresholds = np.unique(benign[-ranks])[::-1]
+
+    def above(values: Column) -> list[float]:
+        shares = 1 - np.searchsorted(values, thresholds, "right") / len(values)
+        return [*shares.round(6).tolist(), 1.0]
+
+    beaten = np.searchsorted(benign, attacks, "left") + np.searchsorted(benign, attacks, "right")
+    return {
+        "area": float(beaten.mean() / 2 / len(benign)),
+        "false_positive_rate": above(benign),
+        "recall": above(attacks),
+    }
 
 
 def evaluate(ensemble: Ensemble, flows: Examples, weights: Column | None = None) -> Row:
     """The ensemble's figures, with each detector's under `detectors`."""
     classes = ensemble.card.classes
     together, *alone = (
-        figures(flows.labels, taken > 0, taken, classes)
-        for taken in answers(ensemble, flows.features, weights)
+        figures(flows.labels, taken > 0, taken, classes) | {"roc": roc(flows.labels > 0, margins)}
+        for taken, margins in zip(
+            *_answers_and_margins(ensemble, flows.features, weights), strict=True
+        )
     )
     return together | {
         "flows": dict(

@@ -3,14 +3,14 @@
 import shutil
 import tempfile
 import time
-from contextlib import ExitStack, closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
-from nodes.ledger.store import Store
 from orchestrator.failures import NoModel
 from orchestrator.folder import RunFolder
 from orchestrator.keyring import keys_of
 from orchestrator.progress import Progress
+from orchestrator.results.replicas import forked
 from orchestrator.results.summary import measure, training_record
 from orchestrator.results.verdicts import Row
 from orchestrator.run import Run
@@ -46,7 +46,7 @@ class Worker:
             with suppress(OSError):  # another worker got there first, with the same bytes
                 copy.rename(trained)
         if watch:
-            return run.complete(keys) | {"fork": forked(scenario, folder)}
+            return run.complete(keys) | {"fork": forked(scenario.nodes, folder)}
         _, history = run.train(keys)
         run.hosts.call_all("close")
         model = folder.model(history.in_force).read_bytes()
@@ -54,12 +54,3 @@ class Worker:
             "detection": measure(scenario, run.traffic, model, None),
             "training": training_record(scenario, history),
         }
-
-
-def forked(scenario: Scenario, folder: RunFolder) -> bool:
-    """Each block names its parent, so it is enough to look for each head in the longest chain."""
-    with ExitStack() as stack:
-        stores = [stack.enter_context(closing(Store(folder.chain(n)))) for n in scenario.nodes]
-        heights = {store: store.height or 0 for store in stores}
-        longest = max(stores, key=heights.__getitem__)
-        return any(store.header(top) != longest.header(top) for store, top in heights.items())

@@ -60,7 +60,7 @@ def test_a_streamed_file_gets_the_figures_that_a_run_would_give_it(
     detection = scored(model, path)["detection"]
     assert {key: detection[key] for key in expected} == expected
     assert detection["false_positive_rate"] == 7 / 307
-    assert set(summary_of(run)["detection"]) <= set(detection)
+    assert set(summary_of(run)["detection"]) - {"roc"} <= set(detection)
 
 
 def test_an_unlabelled_file_has_its_attacked_windows_found(run, tmp_path, capsys):
