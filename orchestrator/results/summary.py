@@ -41,7 +41,7 @@ def summarise(
 
             from_chain["operations"] = landings(chain) | {"without_attack": without_attack}
     model = folder.model(history.in_force).read_bytes()
-    weights = [t.weights for t in testimonies.values() if t.weights is not None]
+    weights = [t.weights.mean(0) for t in testimonies.values() if t.weights is not None]
     return {
         "format": FORMAT,
         "seed": scenario.seed,
@@ -54,6 +54,7 @@ def summarise(
                 "height": heads[name].height if name in heads else None,
                 "families": _families(traffic, name),
                 "flag_rate": testimony.flag_rate,
+                "weights": [] if testimony.weights is None else testimony.weights.round(4).tolist(),
             }
             for name, testimony in testimonies.items()
         },
@@ -99,6 +100,8 @@ def training_record(scenario: Scenario, history: History) -> Row:
                 "aggregator": None if report.aggregator is None else names[report.aggregator],
                 "overruled": [names[seat] for seat in report.overruled],
                 "rejected": {names[seat]: reason for seat, reason in report.rejected.items()},
+                "loss": report.loss,
+                "update_losses": {names[seat]: x for seat, x in report.update_losses.items()},
             }
             for report in history.reports
         ],

@@ -69,7 +69,7 @@ class Done(Struct):
 class Testimony:
     """What only the node itself knows at the end of a run."""
 
-    weights: Array | None  # of its soft vote
+    weights: Array | None  # of its soft vote, by batch and detector
     flag_rate: float | None
     attempts: Mapping[tuple[str, str], int]  # by attacker and deed
     refusals: Mapping[tuple[str, str], int]  # by peer and reason
@@ -179,7 +179,8 @@ class Site:
 
     def close(self) -> Testimony:
         lookout = self._lookout
-        weights, flag_rate = (lookout.weights, lookout.flag_rate) if lookout else (None, None)
+        weights = lookout.batch_weights if lookout else None
+        flag_rate = lookout.flag_rate if lookout else None
         return Testimony(weights, flag_rate, self.plot.attempts, self.refusals)
 
     def _adopt(self) -> None:
