@@ -24,6 +24,11 @@ def show_scenario(scenario: Scenario) -> None:
     for noun, windows in starts.items():
         if beyond := sum(start >= timeline.windows for start in windows):
             say(f"{counted(beyond, noun)} would start after the last window, and never will.")
+    if scenario.maintenance:
+        from orchestrator.maintenance.schedule import schedule  # loads web3
+
+        source = scenario.maintenance.operations or "A generated fleet"
+        say(f"{source}: {counted(len(schedule(scenario)), 'sound maintenance operation')}.")
     _show_chain(scenario)
     if lone := [link for link in scenario.links if len(scenario.ends(link)) == 1]:
         say(f"A flood on {', '.join(lone)} alone reaches `suspected` at most: one end is outside.")
