@@ -92,18 +92,8 @@ def serve(
     run: RunPath,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8545,
 ) -> None:
-    """Offer a run's chain as read-only Ethereum JSON-RPC on loopback."""
+    """Show a run's report, and offer its chain as read-only Ethereum JSON-RPC, on loopback."""
     from orchestrator.folder import RunFolder
-    from orchestrator.results.chain import open_chain
-    from orchestrator.serve import Server
-    from orchestrator.terminal.console import say
+    from orchestrator.serve import serve
 
-    folder = RunFolder.open(run)
-    with open_chain(folder) as chain:
-        if chain.replica is None:
-            raise InputError(f"{run}: this run is on an external chain. Ask its chain.rpc_url.")
-        about = f"The contract is {chain.deployment.address}; its ABI is in {folder.abi}."
-        with Server(chain.replica, port, f"POST Ethereum JSON-RPC here. {about}\n") as server:
-            say(f"Read-only JSON-RPC on {server.url} (Ctrl-C ends it)")
-            say(about)
-            server.serve_forever()
+    serve(RunFolder.open(run), port)

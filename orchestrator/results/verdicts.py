@@ -57,6 +57,11 @@ def ballot_rows(chain: Chain, ballots: Iterable[CastBallot]) -> Iterator[Row]:
         }
 
 
+def count_rows(ballots: Iterable[Row]) -> list[Row]:
+    """One row for each link of each ballot, and one for a ballot without links."""
+    return [ballot | count for ballot in ballots for count in ballot["counts"] or [{}]]
+
+
 def spans(rows: Iterable[Row]) -> list[Row]:
     """Joins neighbouring windows that say the same. `end` is the first window after the span."""
     joined: list[Row] = []

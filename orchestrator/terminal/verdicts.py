@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from orchestrator.results.verdicts import Row, spans
+from orchestrator.results.verdicts import Row, count_rows, spans
 from orchestrator.terminal.console import say, table, write_csv
 
 COLOURS = {"attack": "bold red", "suspected": "yellow", "clear": "green", "undecided": "magenta"}
@@ -47,7 +47,7 @@ def show_verdicts(rows: Sequence[Row], format: str) -> None:
 
 
 def show_window(verdict: Row, ballots: Sequence[Row], format: str) -> None:
-    counts = [ballot | count for ballot in ballots for count in ballot["counts"] or [{}]]
+    counts = count_rows(ballots)
     if format == "json":
         print(json.dumps(verdict | {"ballots": ballots}, indent=1))
     elif format == "csv":

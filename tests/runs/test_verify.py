@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from orchestrator.folder import RunFolder
+from orchestrator.results.replicas import forked
 from orchestrator.scenario.file import dump
-from orchestrator.studies.worker import forked
 from orchestrator.verify import verify
 from tests.runs.driving import SHORT, heads, scenario_of, signalbox, simulate, summary_of
 
@@ -106,7 +106,7 @@ def test_a_resealed_history_passes_alone_but_not_beside_the_real_one_or_its_head
     shutil.copy(forged / "nodes/RTA/chain.sqlite", copied_run / "nodes/RTA/chain.sqlite")
     (problem,) = problems(copied_run)
     assert problem.startswith("Node RTA, block") and "forks" in problem
-    assert forked(scenario_of(SHORT), RunFolder(copied_run))
+    assert forked(scenario_of(SHORT).nodes, RunFolder(copied_run))
 
 
 @pytest.mark.parametrize(
