@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -28,7 +29,7 @@ _CLOCK = re.compile(r"(.*?)(?:,? |T)(\d\d?):(\d\d)(?::(\d\d))?(?: ?([AP])M)?", r
 
 
 def whole(cell: str, most: int) -> int:
-    bare = _SPACING.sub("", cell)
+    bare = _SPACING.sub("", unicodedata.normalize("NFKC", cell))
     if re.fullmatch(r"\d{1,3}[.,]000", bare):
         raise Unsound("may have decimals or a thousands separator. Write it with neither.")
     match = _WHOLE.fullmatch(bare)
@@ -38,8 +39,9 @@ def whole(cell: str, most: int) -> int:
 
 
 def name(cell: str) -> str:
+    """A column of numbers with gaps comes out of pandas as 123.0."""
     try:
-        return short_name(" ".join(cell.split()))
+        return short_name(re.sub(r"^(\d+)\.0$", r"\1", cell))
     except ValueError as error:
         raise Unsound("should be 1 to 32 bytes of printable text.") from error
 

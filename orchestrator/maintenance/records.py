@@ -8,14 +8,9 @@ from contracts.maintenance import Agreement, Described, Entry, Job, Order, Sum, 
 from nodes.maintenance.envelope import Notes, unseal
 from nodes.maintenance.signature import failures
 from nodes.maintenance.signer import claim, identity
+from orchestrator.maintenance.columns import KEYS
 from orchestrator.results.chain import RunChain
 from orchestrator.results.verdicts import Row
-
-KEYS = (
-    *("operation", "id", "by", "to", "agreement", "vehicle", "started", "time", "due", "amount"),
-    *("frequency_days", "service_minutes", "priority", "parts", "mechanic", "description"),
-    *("on_time", "signature", "block", "transaction"),
-)
 
 
 def record_rows(chain: RunChain, reader: bytes | None = None) -> list[Row]:

@@ -16,20 +16,20 @@ from nodes.maintenance.envelope import Notes
 from nodes.traffic.sheets import HEADER_WITHIN, LONGEST_LINE, blamed, find_header, unpacked
 from orchestrator.maintenance import cells
 from orchestrator.maintenance.books import Books, Operation, Unsound
+from orchestrator.maintenance.columns import COLUMNS, KEYS
 from orchestrator.scenario.maintenance import MOST_OPERATIONS
 from orchestrator.scenario.mistakes import suggest
 from orchestrator.scenario.schema import Scenario
 
-COLUMNS = (
-    *("operation", "id", "by", "to", "agreement", "vehicle", "started", "time", "due", "amount"),
-    *("frequency_days", "service_minutes", "priority", "parts", "mechanic", "description"),
-)
-# The columns that `maintenance` adds, so that its CSV can be read again.
-ADDED = ("on_time", "signature", "block", "transaction")
 TIMES = ("started", "time", "due")
 LONGEST_NOTES = 4000  # bytes
 LARGEST_FILE = 2**26  # characters
 _KINDS = {kind.operation: kind for kind in KINDS}
+_NOT_KEPT: dict[type[Record], tuple[str, ...]] = {
+    Agreement: ("mechanic", "parts", "vehicle"),
+    Job: ("amount",),
+    Order: ("mechanic", "amount"),
+}
 
 Value = TypeVar("Value")
 
@@ -96,7 +96,7 @@ def _columns(path: Path, line: int, headers: list[str]) -> list[str]:
         if key in COLUMNS and keys.count(key) > 1:
             raise InputError(f"{path}, line {line}: has the column `{key}` twice. Remove one.")
         hint = suggest(key, {*COLUMNS} - {*keys})
-        if key not in (*COLUMNS, *ADDED) and hint.startswith("Did"):
+        if key not in KEYS and hint.startswith("Did"):
             raise InputError(f"{path}, line {line}: the column `{key}` is not known. {hint}")
     return keys
 
@@ -115,7 +115,7 @@ class _Row:
     def enter(self) -> None:
         row, named = self._row, self._cell("operation", _key)
         if named not in _KINDS:
-            raise Unsound(f"{named[:40]!r} is no operation. {suggest(named, _KINDS)}")
+            raise Unsound(f"{row['operation'][:40]!r} is no operation. {suggest(named, _KINDS)}")
         record = self._record(_KINDS[named], self._cell("id", cells.name))
         notes = Notes(row.get("description", ""), row.get("mechanic", ""))
         if len((notes.description + notes.mechanic).encode()) > LONGEST_NOTES:
@@ -125,9 +125,9 @@ class _Row:
             raise Unsound(
                 f"`to` is {row['to'][:40]!r}, but the other party is {other}. Correct it."
             )
-        for column in ("description", "mechanic", "parts") if isinstance(record, Sum) else ():
+        for column in _NOT_KEPT.get(type(record), ("description", "mechanic", "parts")):
             if column in row:
-                raise Unsound(f"a {named} has no `{column}`, so it would be lost. Empty that cell.")
+                raise Unsound(f"{named} keeps no `{column}`, so it would be lost. Empty that cell.")
 
     def _record(self, kind: type[Record], id: str) -> Record:
         if kind is Agreement:

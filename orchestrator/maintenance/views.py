@@ -1,7 +1,7 @@
 """What the records add up to: agreements, histories, open orders, missed levels and totals."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from math import ceil
 from typing import Any
@@ -11,7 +11,7 @@ from contracts.consortium import Role
 from contracts.maintenance import Agreement, Delivery, Job, Order, Record
 from contracts.maintenance import SupplierPayment as PaidSupplier
 from contracts.maintenance import TeamPayment as PaidTeam
-from orchestrator.maintenance.records import KEYS
+from orchestrator.maintenance.columns import KEYS
 from orchestrator.results.chain import RunChain
 from orchestrator.results.verdicts import Row
 
@@ -117,7 +117,7 @@ class Views:
         for name, region in self._regions().items():
             regional[region].update(local[name])
         state = sum(teams.values(), Counter[str]())
-        levels = (
+        levels: Sequence[tuple[str, Role, Mapping[str, Counter[str]], Sequence[str]]] = (
             ("team", Role.MAINTENANCE_TEAM, teams, (*JOB_SUMS, *ORDER_SUMS)),
             ("local", Role.LOCAL_AUTHORITY, local, JOB_SUMS),
             ("regional", Role.REGIONAL_AUTHORITY, regional, JOB_SUMS),

@@ -1,5 +1,6 @@
 """A scenario's `maintenance` section."""
 
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -14,6 +15,7 @@ FLEET_KEYS = ("count", "vehicles", "late")
 
 def short_name(text: str) -> str:
     """An id, or the name of a vehicle or a part, as the contract can hold it."""
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
     if not (text.isprintable() and 0 < len(text.encode()) <= 32):
         raise ValueError(f"{text[:40]!r} should be 1 to 32 bytes of printable text")
     return text

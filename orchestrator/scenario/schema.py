@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, HttpUrl, model_validator
 
 from orchestrator.scenario.maintenance import Maintenance
-from orchestrator.scenario.section import Section
+from orchestrator.scenario.section import Section as Section
 
 MOST_NODES = 128
 MOST_LINKS = 256

@@ -56,7 +56,7 @@ class SimulatedLedger:
         window = max(self._boot(EPOCH * 1000), 0)
         self._hosts.call_all("offer", model)
         deadline_ms, asked_at = calendar.end(windows - 1) * 1000 + self._patience_ms, None
-        outstanding = None
+        outstanding = 0
         while self._now_ms <= deadline_ms:
             self._crash_and_restart()
             ended = {}
@@ -68,7 +68,7 @@ class SimulatedLedger:
             if window == windows and self._shared_height() not in (None, asked_at):
                 asked_at = self._shared_height()
                 before, outstanding = outstanding, self._outstanding()
-                if before and outstanding < before:  # a backlog of records is still landing
+                if outstanding < before:  # a backlog of records is still landing
                     deadline_ms = max(deadline_ms, self._now_ms + self._patience_ms)
                 if not outstanding and self._ask("all_final"):
                     return

@@ -1,8 +1,9 @@
 """What must hold with at most one attacking node, measured against the clean run of that seed."""
 
+from orchestrator.results.recall import common_recalls
 from orchestrator.results.verdicts import Row
 from orchestrator.studies.cases import Case
-from orchestrator.studies.figures import common_recalls, figures
+from orchestrator.studies.figures import figures
 
 ACCURACY_LOSS = 0.005
 RECALL_LOSS = 0.05

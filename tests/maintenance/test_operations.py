@@ -53,7 +53,7 @@ def test_parties_are_filled_in_and_a_job_waits_for_the_delivery_of_its_parts(rea
         re.sub(r"2026-(\d\d)-(\d\d)", r"\2.\1.2026", TEXT),
         re.sub(r"2026-0(\d)-0?(\d+)", r"\1/\2/2026", TEXT).replace("14:20:00", "2:20 PM"),
         TEXT.replace("2026-03-14 09:30:00", "2026-03-14T10:30+01:00").replace("tyre: 4", "Tyre:4"),
-        TEXT.replace("2026-03-14", "14 Mar 2026"),
+        TEXT.replace("2026-03-14", "14 Mar 2026").replace(",123,", ",123.0,"),
     ],
 )
 def test_a_file_as_users_save_it_gives_the_same_operations(read, saved):
@@ -80,7 +80,7 @@ def test_a_file_as_users_save_it_gives_the_same_operations(read, saved):
         ("Changed tyres", "Changed tyres, wipers", "line 5: has more cells than the header"),
         ("Changed tyres", '"Changed tyres', "line 5: is not CSV"),
         ("Changed tyres", "x" * 4001, "line 5: `description` is over 4,000 bytes"),
-        ("45250,,,,,,\n", "45250,,,,,,thanks\n", "line 8: a pay_team has no `description`"),
+        ("45250,,,,,,\n", "45250,,,,,,thanks\n", "line 8: pay_team keeps no `description`"),
         (",parts,", ",part,", "line 1: the column `part` is not known. Did you mean parts"),
         ("mechanic", "by", "line 5: `by` is 'M-17', which is no maintenance team"),
         ("operation,", "kind,", "has no header with `operation` and `id`"),
