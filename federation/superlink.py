@@ -20,6 +20,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from fastapi import FastAPI, HTTPException, Request, Response
 from flwr.app import Message, Metadata
+from flwr.app.message.message import make_message
 from flwr.common.constant import (
     HEARTBEAT_DEFAULT_INTERVAL,
     NOOP_ACCOUNT_NAME,
@@ -115,10 +116,18 @@ class SuperLink:
     def _post(self, id: int, message: Message) -> str:
         name, about = secrets.token_hex(32), message.metadata
         metadata = Metadata(
-            self._run, name, SUPERLINK_NODE_ID, id, "", "", time.time(), about.ttl, about.message_type
-        )  # fmt: skip
+            run_id=self._run,
+            message_id=name,
+            src_node_id=SUPERLINK_NODE_ID,
+            dst_node_id=id,
+            reply_to_message_id="",
+            group_id="",
+            created_at=time.time(),
+            ttl=about.ttl,
+            message_type=about.message_type,
+        )
         self._state.object_store.preregister(self._run, ObjectTree(object_id=name))
-        self._state.store_message_ins(Message(content=message.content, metadata=metadata))  # type: ignore[call-overload]
+        self._state.store_message_ins(make_message(metadata, message.content))
         self._mail[id].set()
         return name
 

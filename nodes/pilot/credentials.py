@@ -1,4 +1,4 @@
-"""How both ends of a training connection show that they are members, with no authority but the chain.
+"""How both ends of a training connection show that they are members, by the chain alone.
 
 A SuperNode's key is its member's identity key. The SuperLink has a fresh TLS key, and its
 certificate carries a member's signature of that key.

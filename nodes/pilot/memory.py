@@ -1,4 +1,4 @@
-"""What a member has signed, on disk before the signature leaves, so that a restart forgets nothing."""
+"""What a member has signed, on disk before the signature leaves, so a restart forgets nothing."""
 
 import sqlite3
 from pathlib import Path

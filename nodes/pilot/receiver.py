@@ -1,4 +1,4 @@
-"""Takes datagrams off a socket as they come, so that judging a second never makes the kernel drop."""
+"""Takes datagrams off a socket as they come, so that the kernel drops none during a judgement."""
 
 import socket
 import sys

@@ -26,8 +26,9 @@ def own_share(home: Home, name: str) -> Share:
     if others := [file for file in files if file not in recordings]:
         raise InputError(f"{others[0]}: is no capture, flow export or flow log. Leave it out.")
     share = own_traffic(flows_of(list(recordings.values()), 1), 1, home.site.seed, name).share
-    kept = {"features": share.validation.features, "labels": share.validation.labels}
-    kept = {key: np.ascontiguousarray(array) for key, array in kept.items()}
+    kept = {
+        key: np.ascontiguousarray(getattr(share.validation, key)) for key in ("features", "labels")
+    }
     write_whole(home.calibration, safetensors.numpy.save(kept, {"of": _stamp(home)}))
     return share
 

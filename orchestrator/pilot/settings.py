@@ -109,22 +109,22 @@ class Chain(Section):
 
 
 class Link(Section):
-    exporters: Networks = []
-    interfaces: Annotated[
-        list[Annotated[int, Field(ge=0, lt=2**32)]], BeforeValidator(_listed)
-    ] = []
-    prefixes: Networks = []
+    exporters: Networks = Field(default=[])
+    interfaces: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], BeforeValidator(_listed)] = (
+        Field(default=[])
+    )
+    prefixes: Networks = Field(default=[])
 
 
 class Rules(Section):
     expiry: int = Field(default=3600, ge=1, le=30 * 86_400)
-    allow: Networks = []
+    allow: Networks = Field(default=[])
 
 
 class Site(Section):
     chain: Chain | None = None
     model: Path | None = None
-    traffic: Paths = []
+    traffic: Paths = Field(default=[])
     superlink: Address = Endpoint("127.0.0.1", 9092)
     seed: int = Field(default=7, ge=0, lt=2**63)
     training: schema.Training = schema.Training()
@@ -149,7 +149,7 @@ class Site(Section):
         for name, link in self.links.items():
             for exporter in link.exporters:
                 if not any(
-                    allowed.version == exporter.version and allowed.overlaps(exporter)  # type: ignore[arg-type]
+                    allowed.version == exporter.version and allowed.overlaps(exporter)
                     for allowed in self.exporters
                 ):
                     raise ValueError(

@@ -184,18 +184,20 @@ class Voting:
         attacks = [(Level.LINK_ATTACK, link) for link in verdict.confirmed]
         attacks += [(Level.NETWORK_ATTACK, 0)] * (verdict.level == Level.NETWORK_ATTACK)
         known = {claim: told for claim, told in self._told.items() if at - told[1] <= quiet}
-        claims = attacks or suspicions
-        began = any(claim not in known for claim in claims)
-        if due := began or any(at - known[claim][0] >= REMINDER for claim in claims):
+        claims = attacks + suspicions
+        status = "widened" if set(claims) - set(known) else "ongoing"
+        if known.keys().isdisjoint(attacks or suspicions):
+            status = "began"
+        if due := status != "ongoing" or any(at - known[c][0] >= REMINDER for c in claims):
             windows = range(verdict.window, verdict.window + 1)
             cast = list(chain.ballots(windows))
             (row,) = verdict_rows(chain, windows, cast)
             counts = (count for ballot in ballot_rows(chain, cast) for count in ballot["counts"])
             self._tell(
-                {"grade": row.pop("verdict"), "status": "began" if began else "ongoing"}
+                {"grade": row.pop("verdict"), "status": status}
                 | row
                 | {"start": moment(at), "named": sorted({c["link"] for c in counts if c["named"]})}
             )
-        for claim in attacks + suspicions:
+        for claim in claims:
             told, seen = known.get(claim, (at, at))
             self._told[claim] = max(told, at * due), max(seen, at)
