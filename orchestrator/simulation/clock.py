@@ -55,8 +55,8 @@ class SimulatedLedger:
         # Everybody starts from disk, so a run that resumes here is the same as one that goes on.
         window = max(self._boot(EPOCH * 1000), 0)
         self._hosts.call_all("offer", model)
-        deadline_ms, asked_at = calendar.end(windows - 1) * 1000 + self._patience_ms, None
-        outstanding = 0
+        deadline_ms = max(calendar.end(windows - 1) * 1000, self._now_ms) + self._patience_ms
+        asked_at, counted_at, outstanding = None, set[int](), 0
         while self._now_ms <= deadline_ms:
             self._crash_and_restart()
             ended = {}
@@ -65,11 +65,12 @@ class SimulatedLedger:
                 window += 1
                 progress.window(window, self._idle_seconds())
             self._tick(ended)
-            if window == windows and self._shared_height() not in (None, asked_at):
-                asked_at = self._shared_height()
-                before, outstanding = outstanding, self._outstanding()
+            if window == windows and self._heights() != counted_at:
+                before, outstanding, counted_at = outstanding, self._outstanding(), self._heights()
                 if outstanding < before:  # a backlog of records is still landing
                     deadline_ms = max(deadline_ms, self._now_ms + self._patience_ms)
+            if window == windows and self._shared_height() not in (None, asked_at):
+                asked_at = self._shared_height()
                 if not outstanding and self._ask("all_final"):
                     return
             into_window_ms = (self._now_ms - EPOCH * 1000) % (calendar.window_seconds * 1000)
@@ -116,8 +117,11 @@ class SimulatedLedger:
         soonest = min(latest_ms, self._network.next_arrival_ms or latest_ms, *wakes)
         return max(next_tick(soonest), self._now_ms + TICK_MS)
 
+    def _heights(self) -> set[int]:
+        return {status.height for status in self._status.values()}
+
     def _shared_height(self) -> int | None:
-        heights = {status.height for status in self._status.values()}
+        heights = self._heights()
         return heights.pop() if len(heights) == 1 else None
 
     def _outstanding(self) -> int:
