@@ -68,6 +68,11 @@ def require_vacant(path: Path, marker: str, *, resume: bool) -> None:
         raise InputError(f"{path}: is not an empty folder. Choose another --out.")
 
 
+def require_new(path: Path) -> None:
+    if path.is_symlink() or path.exists():
+        raise InputError(f"{path}: already exists. Choose another name.")
+
+
 def _difference(one: Any, other: Any) -> str | None:
     """Where two JSON values first differ. The order of keys counts, as that of nodes does."""
     if json.dumps(one) == json.dumps(other):

@@ -38,6 +38,9 @@ def detect(
         int, typer.Option(metavar="SECONDS", min=1, max=30 * 86400, help="How long rules last.")
     ] = 3600,
     read_as: ReadAs = "auto",
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the findings as a new web page.")
+    ] = None,
 ) -> None:
     """Find incidents in captures, exports and logs, or score tables, with a run's model."""
     from orchestrator.loading import libraries
@@ -46,4 +49,5 @@ def detect(
         from nodes.incidents.rules import Policy, allow_list
         from orchestrator.files.detect import detect
 
-    detect(run, files, label, as_json, rules, Policy(expiry, allow_list(allow or ())), read_as)
+    policy = Policy(expiry, allow_list(allow or ()))
+    detect(run, files, label, as_json, rules, policy, read_as, report)

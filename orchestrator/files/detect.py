@@ -19,7 +19,7 @@ from orchestrator.files.attested import Attested, attested_model, known_services
 from orchestrator.files.incidents import find_incidents, show_incidents
 from orchestrator.files.listing import Row, file_row, show_files, show_json, some
 from orchestrator.files.tally import FamilyTally, WindowTally
-from orchestrator.folder import RunFolder
+from orchestrator.folder import RunFolder, require_new
 from orchestrator.progress import Progress
 from orchestrator.terminal.console import live_progress, percent, say, table
 
@@ -34,7 +34,10 @@ def detect(
     rules: Path | None = None,
     policy: Policy | None = None,
     read_as: ReadAs = "auto",
+    report: Path | None = None,
 ) -> None:
+    if report:
+        require_new(report)
     if rules:
         require_room(rules)
     paths = traffic_files(files)
@@ -52,6 +55,7 @@ def detect(
         with live_progress() as progress:
             result = score(model, paths, label, progress)
         (show_json if as_json else _show)(result)
+        _write_report(report, result, seconds)
         return
 
     judge, services = Judge(model.ensemble, seconds), known_services(folder, model.scenario)
@@ -66,6 +70,15 @@ def detect(
     else:
         _show_model(result["model"])
         show_incidents(result)
+    _write_report(report, result, seconds)
+
+
+def _write_report(path: Path | None, result: Row, seconds: int) -> None:
+    if path:
+        from orchestrator.report.detect import write_detect_page
+
+        write_detect_page(path, result, seconds)
+        say(f"The report is in {path}.", stderr=True)
 
 
 def _require_kind(card: Card, paths: Sequence[Path], recordings: Mapping[Path, Recording]) -> None:

@@ -5,7 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from nodes.errors import InputError
-from orchestrator.folder import FORMAT, write_json
+from orchestrator.folder import FORMAT, REPORT, write_json
+from orchestrator.report.page import write_page
+from orchestrator.report.studies import stress_page
 from orchestrator.results.conduct import attempts, refusals
 from orchestrator.results.verdicts import Row
 from orchestrator.scenario.file import ScenarioFile
@@ -14,6 +16,7 @@ from orchestrator.scenario.vetting import vet
 from orchestrator.studies.batch import Variant, batch
 from orchestrator.studies.cases import NAMES, Case, cases, cases_beyond
 from orchestrator.studies.promises import against, broken, does_damage
+from orchestrator.terminal.console import say
 from orchestrator.terminal.stress import show_stress
 
 FULL_SEEDS = 3
@@ -57,7 +60,10 @@ def stress(
             "beyond": rows[len(promised) :],
         }
         write_json(folder / "stress.json", report)
+        if not (folder / REPORT).exists():
+            write_page(folder / REPORT, stress_page(folder.resolve().name, report))
     show_stress(report, folder / "stress.json")
+    say(f"Open {folder / REPORT} in a browser to see the matrix.")
     return bool(report["passed"])
 
 

@@ -12,7 +12,9 @@ from typing import Any
 from scipy import special
 
 from nodes.errors import InputError
-from orchestrator.folder import write_whole
+from orchestrator.folder import REPORT, write_whole
+from orchestrator.report.page import write_page
+from orchestrator.report.studies import sweep_page
 from orchestrator.results.verdicts import Row
 from orchestrator.scenario.file import ScenarioFile, setting
 from orchestrator.studies.batch import MOST_RUNS, Variant, batch
@@ -45,18 +47,21 @@ def sweep(
             _labels(point) | _means(rows[place * seeds : (place + 1) * seeds])
             for place, point in enumerate(points)
         ]
-        _write(
-            folder / "runs.csv", [_labels(s) | row for s, row in zip(settings, rows, strict=True)]
-        )
+        runs = [_labels(s) | row for s, row in zip(settings, rows, strict=True)]
+        _write(folder / "runs.csv", runs)
         _write(folder / "means.csv", means)
+        traffic = file.set(points[0]).resolve().traffic_kind
+        if not (folder / REPORT).exists():
+            page = sweep_page(folder.resolve().name, traffic, list(axes), SHOWN, means, runs)
+            write_page(folder / REPORT, page)
     table(
         [*axes, "Runs", *(title for title, _ in SHOWN.values())],
         [[*(m[key] for key in axes), m["runs"], *(_cell(m, key) for key in SHOWN)] for m in means],
     )
     say()
-    traffic = file.set(points[0]).resolve().traffic_kind
     say(f"{'Means with 95% intervals' if seeds > 1 else 'One seed'}, on {traffic} traffic.")
     say(f"Each run is in {folder / 'runs.csv'}, and all means are in {folder / 'means.csv'}.")
+    say(f"Open {folder / REPORT} in a browser to see them side by side.")
 
 
 def _axes(varied: Sequence[str], seeds: int) -> dict[str, list[Any]]:
