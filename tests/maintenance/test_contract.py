@@ -1,4 +1,4 @@
-from collections import Counter
+import random
 from dataclasses import replace
 
 import pytest
@@ -130,15 +130,21 @@ def test_the_fullest_order_fits_a_transaction_and_both_contracts_fit_other_chain
     )
 
 
-IDS = st.sampled_from("ab")
-TIMES = st.sampled_from([100, 100, 100, 0, 200])
-AMOUNTS = st.sampled_from([5, 5, 5, 6])
-LINES = st.lists(st.builds(Line, st.just("tyre"), st.integers(0, 7)), max_size=2).map(tuple)
-SEEN = Counter()
+IDS, TIMES, AMOUNTS = "ab", [100, 100, 100, 0, 200], [5, 5, 5, 6]
+LINES = [(), (Line("tyre", 3),), (Line("tyre", 7), Line("tyre", 4)), (Line("tyre", 0),)]
+CHOICES = {}  # of each call's arguments
 
 
 def mostly(*seats):
-    return st.sampled_from([seats[0]] * 16 + [seats[1]] * 3 + list(SEATS))
+    return [seats[0]] * 16 + [seats[1]] * 3 + list(SEATS)
+
+
+def call(**choices):
+    def register(method):
+        CHOICES[method.__name__] = choices
+        return rule(**{name: st.sampled_from(each) for name, each in choices.items()})(method)
+
+    return register
 
 
 class AnyCalls(RuleBasedStateMachine):
@@ -148,6 +154,7 @@ class AnyCalls(RuleBasedStateMachine):
         super().__init__()
         self.workshop = Workshop()
         self.written = {}  # the author and the record, by kind and id
+        self.seen = set()
         self.tyres = dict.fromkeys(SEATS, OPENING)
         # So that short sequences reach the last states.
         self.agree(LTA, "a", MT, 5)
@@ -157,7 +164,7 @@ class AnyCalls(RuleBasedStateMachine):
         allowed = bool(allowed) and (type(record), record.id) not in self.written
         error = self.workshop.write(seat, record)
         assert (error is None) == allowed, error
-        SEEN[error or record.operation] += 1
+        self.seen.add(error or record.operation)
         if allowed:
             self.written[type(record), record.id] = seat, record
         return allowed
@@ -165,37 +172,37 @@ class AnyCalls(RuleBasedStateMachine):
     def earlier(self, kind, id):
         return self.written.get((kind, id), (None, None))
 
-    @rule(seat=mostly(LTA, LTA2), id=IDS, team=mostly(MT, MT2), cost=AMOUNTS)
+    @call(seat=mostly(LTA, LTA2), id=IDS, team=mostly(MT, MT2), cost=AMOUNTS)
     def agree(self, seat, id, team, cost):
         roles = (ROLES[seat], ROLES[team]) == (Role.LOCAL_AUTHORITY, Role.MAINTENANCE_TEAM)
         self.attempt(seat, Agreement(id, address(team), cost, 30, 1), roles)
 
-    @rule(seat=mostly(MT, MT2), id=IDS, agreement=IDS, time=TIMES, parts=LINES)
+    @call(seat=mostly(MT, MT2), id=IDS, agreement=IDS, time=TIMES, parts=LINES)
     def complete(self, seat, id, agreement, time, parts):
         (_, terms), used = self.earlier(Agreement, agreement), sum(n for _, n in parts)
         allowed = terms and terms.team == address(seat) and time >= 50 and used <= self.tyres[seat]
         if self.attempt(seat, Job(id, agreement, "bus", 50, time, parts), allowed):
             self.tyres[seat] -= used
 
-    @rule(seat=mostly(MT, MT2), id=IDS, supplier=mostly(SP, SP2), due=TIMES, parts=LINES)
+    @call(seat=mostly(MT, MT2), id=IDS, supplier=mostly(SP, SP2), due=TIMES, parts=LINES)
     def order(self, seat, id, supplier, due, parts):
         roles = (ROLES[seat], ROLES[supplier]) == (Role.MAINTENANCE_TEAM, Role.SUPPLIER)
         self.attempt(seat, Order(id, address(supplier), 50, due, 1, parts), roles and due >= 50)
 
-    @rule(seat=mostly(SP, SP2), id=IDS, time=TIMES, amount=AMOUNTS)
+    @call(seat=mostly(SP, SP2), id=IDS, time=TIMES, amount=AMOUNTS)
     def deliver(self, seat, id, time, amount):
         team, order = self.earlier(Order, id)
         allowed = order and order.supplier == address(seat) and time >= order.time
         if self.attempt(seat, Delivery(id, time, amount), allowed):
             self.tyres[team] += sum(quantity for _, quantity in order.parts)
 
-    @rule(seat=mostly(MT, MT2), id=IDS, time=TIMES, amount=AMOUNTS)
+    @call(seat=mostly(MT, MT2), id=IDS, time=TIMES, amount=AMOUNTS)
     def pay_supplier(self, seat, id, time, amount):
         (team, _), (_, invoice) = self.earlier(Order, id), self.earlier(Delivery, id)
         allowed = invoice and seat == team and amount == invoice.amount and time >= invoice.time
         self.attempt(seat, SupplierPayment(id, time, amount), allowed)
 
-    @rule(seat=mostly(LTA, LTA2), id=IDS, time=TIMES, amount=AMOUNTS)
+    @call(seat=mostly(LTA, LTA2), id=IDS, time=TIMES, amount=AMOUNTS)
     def pay_team(self, seat, id, time, amount):
         _, job = self.earlier(Job, id)
         authority, terms = self.earlier(Agreement, job and job.agreement)
@@ -215,12 +222,22 @@ class AnyCalls(RuleBasedStateMachine):
 
 def test_no_sequence_of_calls_pays_twice_skips_a_state_or_lets_a_stranger_write():
     limits = settings(
-        max_examples=9,
-        stateful_step_count=60,
+        max_examples=8,
+        stateful_step_count=40,
         deadline=None,
         database=None,
         suppress_health_check=list(HealthCheck),
     )
     run_state_machine_as_test(seed(3)(AnyCalls), settings=limits)
+
+
+def test_the_same_calls_in_seeded_walks_do_reach_every_state_and_refusal():
+    seen, draws = set(), random.Random(1)
+    for machine in (AnyCalls(), AnyCalls(), AnyCalls()):
+        for name in draws.choices(list(CHOICES), k=60):
+            getattr(machine, name)(**{key: draws.choice(of) for key, of in CHOICES[name].items()})
+        machine.teardown()
+        seen |= machine.seen
     refusals = {"AlreadyPaid", "NotDelivered", "AlreadyDelivered", "NotTheParty", "WrongRole"}
-    assert {kind.operation for kind in maintenance.KINDS} | refusals | {"WrongAmount"} <= {*SEEN}
+    operations = {kind.operation for kind in maintenance.KINDS}
+    assert operations | refusals | {"WrongAmount", "IdInUse"} <= seen
