@@ -12,7 +12,7 @@ from flwr.app import ArrayRecord, ConfigRecord, Message, RecordDict
 from federation.grid import ActorGrid
 from federation.records import MALFORMED
 from federation.state import State
-from federation.strategy import AttestedStrategy
+from federation.strategy import TRAIN, AttestedStrategy
 from federation.superlink import SuperLink
 from nodes.member import model_file
 from nodes.pilot.credentials import account_of, certify
@@ -94,7 +94,11 @@ class Coordinator:
             config = message.content.config_records["config"]
             config["first"], config["terms"] = self._first, self._trainee.terms
         replies = self._link.deliver(messages)
-        self._refusals |= {n: r.error.reason or "" for n, r in replies.items() if r.has_error()}
+        if any(message.metadata.message_type == TRAIN for message in messages.values()):
+            self._refusals.clear()
+        for node, reply in replies.items():
+            if reply.has_error():  # a round's first refusal is the cause of the rest
+                self._refusals.setdefault(node, reply.error.reason or "")
         return replies
 
     def _ask(self, kind: str, content: RecordDict) -> dict[int, Message]:

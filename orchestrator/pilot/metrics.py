@@ -46,8 +46,8 @@ class _Counters(Collector):
             "sets_without_template", "Sets of records dropped", damaged.pop(NO_TEMPLATE, 0)
         )
         yield _counter("records", "Flow records decoded", intake.records)
-        unused = {"unmapped": watch.unmapped, "damaged": damaged.total()}
-        yield _counter("records_dropped", "Flow records not judged", unused, "reason")
+        yield _counter("records_dropped", "Flow records with impossible values", damaged.total())
+        yield _counter("records_unmapped", "Flow records of no link", watch.unmapped)
         yield _counter("link_records", "Flow records judged", watch.judged, "link")
         yield _counter(
             "findings_dropped",

@@ -13,9 +13,10 @@ from federation.grid import take_identity
 from nodes.keys import Keys
 from orchestrator.failures import Failure
 from orchestrator.pilot import keystores, settings
+from orchestrator.pilot.chain import Chain
 from orchestrator.pilot.governance import member_account
 from orchestrator.pilot.home import Home
-from orchestrator.pilot.recordings import own_share
+from orchestrator.pilot.recordings import read_recordings
 from orchestrator.pilot.settings import Endpoint
 from orchestrator.pilot.trainee import Trainee
 from orchestrator.plan import plan_of
@@ -31,24 +32,28 @@ def train(home: Home, coordinate: bool, wait: float, progress: Progress) -> Mode
     logging.getLogger("flwr").setLevel(logging.CRITICAL)
     take_identity()
     with home.held("train"), home.chain() as chain:
-        with settings.read(home.file, settings.Site) as site:
-            nodes = {f"seat{seat.number}": Node() for seat in chain.sitting}
-            scenario = Scenario(seed=site.seed, nodes=nodes, training=site.training)
-            plugins.require_detectors(scenario)
-            plugins.rule(scenario)
-        account = member_account(home, chain)
-        keys = Keys(account.key, keystores.unlock(home.path / keystores.BALLOT).key)
-        name = next(s.name for s in chain.sitting if s is chain.seat_of(account.address))
-        progress.stage("Reading this member's traffic")
-        share = own_share(home, name)
-        trainee = Trainee(home, chain, keys, plan_of(scenario, share.training), share, progress)
+        trainee = prepare(home, chain, progress)
         with closing(trainee.memory):
             if coordinate:
                 _coordinate(trainee, wait, progress)
             else:
-                progress.stage(f"Waiting for the SuperLink at {site.superlink}")
-                trainee.attend(site.superlink, wait)
+                progress.stage(f"Waiting for the SuperLink at {home.site.superlink}")
+                trainee.attend(home.site.superlink, wait)
         return _accepted(trainee)
+
+
+def prepare(home: Home, chain: Chain, progress: Progress) -> Trainee:
+    with settings.read(home.file, settings.Site) as site:
+        nodes = {f"seat{seat.number}": Node() for seat in chain.sitting}
+        scenario = Scenario(seed=site.seed, nodes=nodes, training=site.training)
+        plugins.require_detectors(scenario)
+        plugins.rule(scenario)
+    account = member_account(home, chain)
+    keys = Keys(account.key, keystores.unlock(home.path / keystores.BALLOT).key)
+    name = next(s.name for s in chain.sitting if s is chain.seat_of(account.address))
+    progress.stage("Reading this member's traffic")
+    share = read_recordings(home, name).share
+    return Trainee(home, chain, keys, plan_of(scenario, share.training), share, progress)
 
 
 def _coordinate(trainee: Trainee, wait: float, progress: Progress) -> None:

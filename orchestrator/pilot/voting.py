@@ -1,16 +1,17 @@
 """The thread of `watch` that talks to the chain, so that no outage delays a member's own alerts."""
 
+import sqlite3
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from threading import Thread
 from typing import Any
 
-import requests
 from eth_abi.exceptions import DecodingError
 from eth_account.signers.local import LocalAccount
-from web3.exceptions import Web3Exception
+from web3.exceptions import Web3RPCError
 
 from contracts import ballots, registry
 from contracts.ballots import Ballot, Count, Level, Verdict
@@ -29,7 +30,7 @@ from orchestrator.terminal.console import say
 POLL, RETRY = 0.1, 1  # seconds
 MOST_SECONDS = 7200  # that wait for the chain: the longest window and its grace
 FURTHEST_BACK = 600  # windows whose verdicts are read after an outage
-OUTAGE = (requests.RequestException, Web3Exception, DecodingError, ValueError, InputError)
+OUTAGE = (DecodingError, ValueError, InputError, sqlite3.Error)
 OUTCOMES = ("cast", "late", "blind", "repeated", "stuck", "failed", "no_seat")
 
 
@@ -57,24 +58,25 @@ class Voting:
         self.ballots = Counter(dict.fromkeys(OUTCOMES, 0))
         self.thread = Thread(target=self._run, name="voting", daemon=True)
         self._home, self._voter, self._clock, self._tell = home, voter, clock, tell
+        self._refused = False
         self._filling: _Window | None = None
         self._full: deque[_Window] = deque()
         self._unsettled: int | None = None  # the first window whose verdict may still rise
         self._told: dict[tuple[Level, int], tuple[int, int]] = {}  # when, and when last seen
 
-    def connect(self) -> Chain:
-        with self._home.chain() as chain:
-            self._clock.observe(chain.head()[1], time.monotonic())
-            self._read_model(chain)
-            return chain
+    def greet(self, chain: Chain) -> None:
+        self._clock.observe(chain.head()[1], time.monotonic())
+        self._read_model(chain)
 
     def _run(self) -> None:
         complained = False
         while True:
             try:
-                chain = self.connect()
-                memory = Memory(self._home.memory, chain.domain)
-                try:
+                with (
+                    self._home.chain() as chain,
+                    closing(Memory(self._home.memory, chain.domain)) as memory,
+                ):
+                    self.greet(chain)
                     head = None
                     while True:
                         head = self._step(chain, memory, head)
@@ -82,14 +84,9 @@ class Voting:
                             say("The chain answers again.", stderr=True)
                         self.up, complained = True, False
                         time.sleep(POLL)
-                finally:
-                    memory.close()
             except OUTAGE as error:
                 if not complained:
-                    # The text of a connection error holds the URL, and so perhaps an access key.
-                    known = isinstance(error, Web3Exception | InputError)
-                    reason = error if known else type(error).__name__
-                    say(f"No ballots, only own alerts, for now: {reason}", "yellow", stderr=True)
+                    say(f"No ballots, only own alerts, for now: {error}", "yellow", stderr=True)
                 self.up, complained = False, True
                 time.sleep(RETRY)
 
@@ -158,7 +155,14 @@ class Voting:
             return "repeated"
         counts = tuple(Count(link, r.flagged, r.total, r.threshold) for link, r in seen.items())
         family = worst([Reading(), *seen.values()]).family
-        ballots.cast(sender, Ballot(window.number, window.model_round, family, counts))
+        try:
+            ballots.cast(sender, Ballot(window.number, window.model_round, family, counts))
+        except Web3RPCError as error:  # such as an empty account; verdicts can still be read
+            if not self._refused:
+                say(f"The chain's node refuses ballots: {error.message}", "yellow", stderr=True)
+            self._refused = True
+            return "failed"
+        self._refused = False
         return "cast"
 
     def _read_model(self, chain: Chain) -> None:

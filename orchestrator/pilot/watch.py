@@ -28,6 +28,7 @@ from nodes.pilot.receiver import Receiver
 from nodes.pilot.sentry import Sentry
 from nodes.pilot.taps import Tap
 from nodes.traffic import portable
+from nodes.traffic.baseline import excused
 from nodes.traffic.grouping import take
 from nodes.traffic.records import Records, joined, records
 from nodes.traffic.sources.exports import Datagram
@@ -44,6 +45,7 @@ from orchestrator.terminal.console import say
 
 LOOKAHEAD = 0.1  # seconds for which the replies to a second's last flows are waited for
 ROOMY_BUFFER = 2**22  # bytes
+WHERE_MODELS_ARE = "Give a file from the `models` folder of a run or a member."
 EVERYTHING = "all"  # the one link of a site that maps none
 
 
@@ -99,6 +101,8 @@ class Watch:
                 self.judged[link] += int(seen.sum())
                 self._heard[link] = time.monotonic()
                 flows = flows_on_arrival(take(arrived, seen), nearby)
+            if flows and self._calibration:
+                flows = excused(flows, self._calibration.services)
             reading, news = self.sentries[link].look(self._model, second, flows)
             if self.hears(link):
                 readings[link] = reading
@@ -154,7 +158,7 @@ class Watch:
                 )
             if self.voting and (model := self.voting.model) and model.digest != self._digest:
                 if missing := self._adopt(model.round, model.digest):
-                    self._warn(f"{missing} Until then, the last model stays in use.")
+                    self._warn(f"{missing} The last model stays in use.")
                 else:
                     say(f"Now using the model of round {model.round}.", stderr=True)
         if self.receiver.last_stranger and "stranger" not in self._said:
@@ -180,7 +184,9 @@ class Watch:
         self.voting = Voting(home, voter, self.clock, self._verdicts.put)
         in_force = home.last_in_force()
         try:
-            check_site(home, self.voting.connect(), voter.address)
+            with home.chain() as chain:
+                self.voting.greet(chain)
+                check_site(home, chain, voter.address)
             in_force = self.voting.model[:2] if self.voting.model else None
         except InputError as error:
             if not in_force or not isinstance(error.__cause__, OSError):  # more than an outage
@@ -194,29 +200,35 @@ class Watch:
 
     def _adopt(self, round: int, digest: bytes) -> str | None:
         """Gives the reason if it cannot."""
+        path = self._home.model_path(digest)
         if (file := self._home.model(digest)) is None:
-            path = self._home.model_path(digest)
             return f"{path}: the model in force is missing or altered. Copy it from any member."
-        self._use(Ensemble.from_bytes(file))
+        try:
+            self._use(file, path)
+        except InputError as error:
+            return str(error)
         self.model_round, self._digest = round, digest
         self._home.note_in_force(round, digest)
         return None
 
     def _watch_alone(self, path: Path) -> None:
         try:
-            ensemble = Ensemble.from_bytes(path.read_bytes())
-        except (OSError, SafetensorError, KeyError, msgspec.MsgspecError) as error:
-            mend = "Give a file from the `models` folder of a run or a member."
-            raise InputError(f"{path}: cannot be read as a model ({error}). {mend}") from error
-        self._use(ensemble)
+            self._use(path.read_bytes(), path)
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}. {WHERE_MODELS_ARE}") from error
 
-    def _use(self, ensemble: Ensemble) -> None:
+    def _use(self, file: bytes, path: Path) -> None:
+        try:
+            ensemble = Ensemble.from_bytes(file)
+        except (SafetensorError, KeyError, msgspec.MsgspecError) as error:
+            raise InputError(f"{path}: is no model ({error}). {WHERE_MODELS_ARE}") from error
         if ensemble.card.features != portable.NAMES or not ensemble.vector.isfinite().all():
             raise InputError(
-                f"{self._home.file}: this model cannot judge flow exports. "
+                f"{path}: this model cannot judge flow exports. "
                 "Use one that this release trained on generated or recorded traffic."
             )
-        flag_rate = Lookout(ensemble, *self._calibration).flag_rate if self._calibration else 0
+        own = self._calibration
+        flag_rate = Lookout(ensemble, own.features, own.labels).flag_rate if own else 0
         self._model = Judge(ensemble, 1, flag_rate)
 
 

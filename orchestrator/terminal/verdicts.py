@@ -43,7 +43,7 @@ def show_verdicts(rows: Sequence[Row], format: str) -> None:
             [(span_label(s), verdict_label(s), *(s[key] for key in keys)) for s in spans(rows)],
         )
         if not all(row["final"] for row in rows):
-            say("The chain ends before the open windows close, so ballots may be missing.")
+            say("The open windows close after the last block, so ballots may still be missing.")
 
 
 def show_window(verdict: Row, ballots: Sequence[Row], format: str) -> None:

@@ -39,6 +39,7 @@ class Kind(NamedTuple):
 
 WEB = Kind(TCP, 8, 180, SESSION, None, 443, 10, 1100, SESSION)
 DNS = Kind(UDP, 1, 72, 0, None, 53, 1, 160)
+REPORTS, COLLECTOR = Kind(UDP, 1, 118, 0, None, 9125), "198.19.9.9"  # which never replies
 SYNS = Kind(TCP, 1, 40, SYN, None, 443)
 
 
@@ -118,7 +119,8 @@ def record_ordinary(path, seed, seconds=40):
     """What tcpdump would write on a collector's port."""
     random, datagrams, times = np.random.default_rng(seed), [], []
     for now in NOW + np.arange(seconds) + 0.5:
-        sent = netflow(ordinary(random, 60, now), now)
+        reports = flows(random, REPORTS, 200, COLLECTOR, now)
+        sent = netflow(joined([ordinary(random, 60, now), reports]), now)
         datagrams += sent
         times += [now] * len(sent)
     path.write_bytes(exported(datagrams, times=times))

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,11 +20,16 @@ from web3 import HTTPProvider, Web3
 from contracts import ballots
 from contracts.deployment import Deployment
 from contracts.sender import Sender
+from federation.grid import take_identity
 from nodes.errors import InputError
+from orchestrator.failures import Failure
+from orchestrator.pilot.coordinator import Coordinator
 from orchestrator.pilot.home import Home
+from orchestrator.pilot.training import prepare
 from orchestrator.pilot.watch import Watch
+from orchestrator.progress import Progress
 from tests.pilot.consortium import LINKS, NAMES, SECRETS, command, configure, eventually, watching
-from tests.pilot.exports import SYNS, flows, netflow, ordinary
+from tests.pilot.exports import COLLECTOR, REPORTS, SYNS, flows, netflow, ordinary
 from tests.sources.building import FLOW, data_set, message, template_set
 
 VICTIM = "198.51.100.2"
@@ -44,6 +50,7 @@ class Routers:
                 self.began = time.time()
             for name, watcher in list(self.watchers.items()):
                 now = time.time() + 2 * (name == "LTA")
+                watcher.send(netflow(flows(random, REPORTS, 20, COLLECTOR, now), now))
                 for link, interface in LINKS.items():
                     if name in link:
                         watcher.send(netflow(ordinary(random, 6, now, interface), now))
@@ -135,7 +142,7 @@ def test_a_flood_is_an_attack_within_three_seconds_though_one_clock_is_two_off(p
 
         routers.floods = routers.floods | {"STA": "STA-RTA"}
         wider = eventually(lambda: [a for a in lta.alerts("attack") if "STA-RTA" in a["named"]])
-        assert (wider[0]["status"], wider[0]["disputed"]) == ("widened", ["STA-RTA"])
+        assert "STA" in wider[0]["reporters"] and "STA-RTA" not in wider[0]["links"]
         sta.process.terminate()
         assert sta.process.wait(10) == 0
 
@@ -204,6 +211,37 @@ def test_a_member_outlasts_bad_datagrams_an_outage_and_its_own_death(pilot):
         p for p in folder.rglob("*") if p.suffix in (".json", ".jsonl", ".sqlite", ".msgpack")
     ]
     assert len(private) == 5 and not any(path.stat().st_mode & 0o077 for path in private)
+
+
+def test_a_second_training_gets_new_rounds_and_a_useless_model_is_refused(pilot, monkeypatch):
+    monkeypatch.setenv(*next(iter(SECRETS.items())))
+    take_identity()
+    trainees, idle = {}, {"rounds": 1, "detectors": ["svm"], "learning_rate": 1e-9}
+    for node, name in enumerate(NAMES[:2], 2):
+        configure(
+            pilot.root / name,
+            training=idle,
+            chain={"rpc_url": pilot.url, "contract": pilot.contract},
+        )
+        home = Home(pilot.root / name)
+        with home.chain() as chain:
+            trainees[node] = prepare(home, chain, Progress())
+
+    def deliver(messages):
+        return {n: trainees[n].answer(m) for n, m in messages.items() if n in trainees}
+
+    coordinator = Coordinator(trainees[2])
+    coordinator._link = SimpleNamespace(online=set(trainees), deliver=deliver)
+    coordinator.train(wait=0)
+    assert (
+        trainees[3].offered == b""
+        and "STA: the model is right on under 80%" in trainees[3].last_refusal
+    )
+    assert (trainees[3].last_round, trainees[3].memory.last_round()) == (8, 10)
+
+    coordinator._first = 0  # as a coordinator would that wanted two digests for one round
+    with pytest.raises(Failure, match="has signed another update in this round"):
+        coordinator._rounds()
 
 
 def test_watch_refuses_an_altered_model_and_a_link_that_is_not_its_own(pilot, monkeypatch):
