@@ -84,7 +84,7 @@ def load(
 def run(
     scenario: ScenarioFile | Place, out: Place | None = None, *, resume: bool = False
 ) -> Result:
-    """As `signalbox run`, with all nodes in this process, so that a notebook's Ray is left alone."""
+    """As `signalbox run`, with all nodes in this process, as a notebook may have its own Ray."""
     from orchestrator.launch import carry_out
     from orchestrator.progress import Progress
     from orchestrator.simulation.hosts import Hosts

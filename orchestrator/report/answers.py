@@ -52,7 +52,8 @@ def _attack(summary: Row) -> Answer:
     ]:
         lines.append(", ".join(others))
     alarms = counted(windows["false_alarms"], "false alarm")
-    lines.append(f"Injected in {windows['attacked']:,}: {windows['missed']:,} missed, {alarms}")
+    lines.append(f"{counted(windows['attacked'], 'window').capitalize()} flooded")
+    lines.append(f"{windows['missed'] or 'None'} missed, {alarms}")
     if windows["hidden"]:
         lines.append(f"{counted(windows['hidden'], 'flooded window')} called clear")
     question = "Was there an attack?"
@@ -81,7 +82,7 @@ def _where(summary: Row) -> Answer:
         spans = places[suspected, place]
         family = Counter(span["family"] for span in spans).most_common(1)[0][0] or "Flood"
         start, end, count = spans[0]["start"], spans[-1]["end"], _count(spans)
-        when = f"window {start}" if count == 1 else f"windows {start}\u2013{end - 1}"
+        when = f"window {start}" if count == 1 else f"windows {start} to {end - 1}"
         when = when if count == end - start else f"{count:,} of {when}"
         where = place if place == "network-wide" else f"on {place}"
         return f"{family} {'suspected ' * suspected}{where}, {when}"
@@ -112,7 +113,9 @@ def _how_soon(summary: Row) -> Answer:
         f"In {min(agreed)} s" if len({*agreed}) == 1 else f"In {min(agreed)} to {max(agreed)} s"
     )
     if len(agreed) < len(floods):
-        return Answer(question, f"{answer}, for {len(agreed)} of {len(floods)}", "warn", lines)
+        return Answer(
+            question, f"{len(agreed)} of {len(floods)} floods, {answer.lower()}", "warn", lines
+        )
     return Answer(question, answer, "plain", lines)
 
 
@@ -124,7 +127,7 @@ def _cheating(scenario: Scenario, summary: Row) -> Answer:
     )
     nouns = {
         "proven_conflicts": "proven double signature",
-        "refused_transactions": "refused transaction",
+        "refused_transactions": "improper transaction",
         "rejected_updates": "rejected update",
     }
     lines = [

@@ -1,9 +1,9 @@
 """Puts a template, its scripts and its data into one file that may load nothing else."""
 
 import gzip
-import hashlib
 from base64 import b64encode
 from collections.abc import Sequence
+from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -40,9 +40,9 @@ def render(template: str, scripts: Sequence[str], data: Row, **context: Any) -> 
     return templates.get_template(f"{template}.html").render(
         style=(STATIC / "style.css").read_text("utf-8"),
         script=script,
-        plotly=plotly,
-        digests=[b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in (script, plotly)],
-        packed=b64encode(gzip.compress(msgspec.json.encode(data), 4, mtime=0)).decode(),
+        plotly=_packed(plotly),
+        digests=[b64encode(sha256(s).digest()).decode() for s in (script.encode(), plotly)],
+        data=_packed(msgspec.json.encode(data)),
         **context,
     )
 
@@ -55,9 +55,14 @@ def write_page(path: Path, page: str) -> None:
         raise InputError(f"{path}: {error.strerror}. Choose another place.") from error
 
 
-def _plotly() -> str:
+def _packed(content: bytes) -> str:
+    """Small, and with no character that means anything in HTML."""
+    return b64encode(gzip.compress(content, 3, mtime=0)).decode()
+
+
+def _plotly() -> bytes:
     """The package is found and not imported, which would take longer than the whole report."""
     package = find_spec("plotly")
     if package is None or package.origin is None:
         raise ModuleNotFoundError("No module named 'plotly'")
-    return (Path(package.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
+    return (Path(package.origin).parent / "package_data" / "plotly.min.js").read_bytes()

@@ -10,6 +10,7 @@ import pytest
 from eth_account import Account
 from web3 import HTTPProvider, Web3
 
+from tests.report.browser import answers, chromium, opened
 from tests.runs.driving import QUICK_TRAINING, by_window, options, signalbox, summary_of
 
 NODES = ("A", "B", "C")
@@ -79,6 +80,11 @@ def test_the_same_contract_decides_on_anvil_with_keys_from_keystores(anvil, acco
     assert signalbox("verify", out).returncode == 0
     stored = b"".join(path.read_bytes() for path in out.rglob("*") if path.is_file())
     assert not any(a.key in stored or a.key.hex().encode() in stored for a in accounts.values())
+    with chromium() as browser, opened(browser, out / "report.html") as page:
+        assert answers(page)[-1] == "External chain"
+        shown = page.locator("#window").inner_text()
+        assert all(ballot["transaction"] in shown for ballot in window["ballots"])
+        assert anvil not in page.content()
 
 
 def test_a_chain_that_does_not_answer_is_named_without_its_access_key(accounts, tmp_path):

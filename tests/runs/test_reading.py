@@ -9,6 +9,7 @@ import requests
 from web3 import HTTPProvider, Web3
 
 from orchestrator.terminal.console import write_csv
+from tests.report.browser import answers, chromium, opened
 from tests.runs.driving import COMMAND, ROOT, heads, signalbox, summary_of
 
 VERDICT = "verdict(uint32)((uint8,bool,uint256,uint256,uint256,uint256))"
@@ -69,6 +70,13 @@ def test_stock_web3_reads_a_verdict_and_its_events(served, short_run):
     events = contract.events.AttackConfirmed.get_logs(from_block=0)
     assert {event.args.window for event in events} == {2, 3, 4, 8, 9, 10}
     assert {web3.eth.get_block("latest").hash.to_0x_hex()} == heads(summary_of(short_run))
+
+
+def test_the_same_address_shows_the_report_and_no_other_file(served):
+    url, _ = served
+    assert requests.get(f"{url}/summary.json").status_code == 404
+    with chromium() as browser, opened(browser, f"{url}/") as page:
+        assert answers(page) == ["Yes", "Network-wide and MT-SP", "In 1 s", "No", "Yes, all 5"]
 
 
 def test_cast_reads_a_verdict_a_block_a_transaction_and_logs(served, foundry):

@@ -5,6 +5,7 @@ from statistics import fmean
 import pytest
 
 from orchestrator.studies.cases import NAMES, cases
+from tests.report.browser import answers, chromium, draw_all, opened, saved_rows
 from tests.runs.driving import SHORT, heads, options, scenario_of, signalbox, summary_of
 
 
@@ -31,6 +32,12 @@ def test_a_sweep_writes_a_row_a_run_with_means_and_redoes_only_what_is_missing(s
     assert float(means[0]["accuracy_ci95"]) == pytest.approx(
         12.706 * abs(one - other) / 2, rel=1e-3
     )
+
+    with chromium() as browser, opened(browser, tmp_path / "report.html") as page:
+        draw_all(page)
+        drawn = [float(row["ci95"]) for row in saved_rows(page, "Accuracy")]
+        assert drawn == [float(row["accuracy_ci95"]) for row in means]
+        assert page.get_by_role("figure", name="Accuracy").locator("path.xerror").count() == 2
 
     lost, *kept = sorted((tmp_path / "results").iterdir())
     lost.unlink()
@@ -59,6 +66,12 @@ def test_stress_exits_with_1_when_a_promise_breaks_and_says_which(tmp_path):
     passed = {name: case["passed"] for name, case in report.items()}
     assert passed == {"clean": True, "send_garbage": False, "double_vote": True}
     assert "accuracy fell" in done.stdout and "AlreadyVoted" in done.stdout
+    with chromium() as browser, opened(browser, tmp_path / "report.html") as page:
+        draw_all(page)
+        assert answers(page)[0] == "No, not in 1 of 3 cases"
+        matrix = saved_rows(page, "One attacking node")
+        assert {row["case"]: row["Broken promises"] == "0" for row in matrix} == passed
+        assert "✕" in page.locator(".heatmaplayer").text_content()
 
 
 def test_the_cases_cover_every_attacker_on_the_same_floods_with_less_quiet_between():

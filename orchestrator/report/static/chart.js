@@ -35,7 +35,7 @@ const namedDown = (names, more) => named(names, { range: [names.length - 0.5, -0
 
 function themed({ xaxis, yaxis, ...layout }) {
   const axis = (own = {}) => ({
-    gridcolor: colours.line, zeroline: false, automargin: true, fixedrange: true, ticklabelstandoff: 5,
+    gridcolor: colours.line, zeroline: false, automargin: true, fixedrange: true, ticks: "", ticklabelstandoff: 5,
     ...own,
     title: { text: own.title, standoff: 8, font: { size: 12 } },
   });
@@ -51,22 +51,24 @@ function themed({ xaxis, yaxis, ...layout }) {
   };
 }
 
+let loading;
+const loadPlotly = () =>
+  (loading ??= unpack("plotly").text().then((code) => document.head.append(html("script", {}, code))));
+
 // `draw` gives the traces and the layout. Returns a function that draws the chart again.
 function chart(parent, { draw, height = 320, least = 0, ...frame }) {
-  let seen = false;
-  async function redraw() {
-    if (!seen) return;
-    if (!window.Plotly) document.head.append(html("script", {}, byId("plotly").textContent));
+  let seen; // its first drawing
+  const redraw = () => seen && render();
+  async function render() {
+    await loadPlotly();
     const [traces, layout] = draw();
     const width = Math.max(plot.parentElement.clientWidth, least);
     await Plotly.react(plot, traces, themed({ width, height, ...layout }), { displayModeBar: false, showTips: false });
     plot.dataset.drawn = "";
   }
-  async function see() {
+  function see() {
     watcher.disconnect();
-    if (seen) return;
-    seen = true;
-    await redraw();
+    return (seen ??= render());
   }
   async function picture() {
     await see();

@@ -57,9 +57,8 @@ start(({ incidents, attacks, families, detection, files, window_seconds }) => {
     ?? attacks.map((span) => ({ target: "All flows", ...span, end: endOf(span) }));
   if (spans.length) whenChart(parent, spans);
   gridIn(parent).append(...(incidents ?? []).slice(0, MOST_EXPLAINED).map(incidentCard));
-  const grid = gridIn(parent);
-  if (Object.keys(families ?? {}).length) familiesChart(grid, families);
-  if (detection) confusionChart(grid, detection);
+  if (Object.keys(families ?? {}).length) familiesChart(parent, families);
+  if (detection) confusionChart(parent, detection);
   table(parent, { title: "Incidents", count: spans.length, rows: () => spans });
   if (detection) detectionTables(parent, detection);
   table(parent, { title: "Files", count: files.length, rows: () => files, open: true });

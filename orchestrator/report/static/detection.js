@@ -10,7 +10,7 @@ function confusionChart(parent, { confusion, flows }) {
   chart(parent, {
     title: "Confusion matrix",
     note: "Counts of flows, shaded by their share of the row.",
-    height: Math.max(340, 110 + 24 * classes.length),
+    height: Math.max(260, 70 + 24 * classes.length),
     least: 100 + 42 * classes.length,
     rows: () => confusion.flatMap((row, actual) =>
       row.map((count, taken) => ({ actual: classes[actual], taken_for: classes[taken], flows: count }))),

@@ -15,14 +15,16 @@ function ledger(parent, run, goTo) {
     sealed_by: seals.map(([seat]) => run.nameOf(seat)), hash: `0x${hash}`,
   });
 
-  list("Standing", Object.entries(run.standing), ([name, { standing, member, ...rest }]) => ({
+  list("Standing", Object.entries(run.standing), ([name, { standing, member, refused_transactions, ...rest }]) => ({
     member: name, role: spaced(run.seats.findLast((seat) => seat.name === name).role), standing, seated: member, ...rest,
+    improper_transactions: refused_transactions,
   }), { open: true });
   list("Evidence", run.events.filter((each) => each.event === "ConflictProven"), ({ values, block, transaction }) => ({
     against: values.seat, signed_twice: values.kind, height: values.height, round: values.round,
     reported_by: values.reporter, block, transaction: `0x${transaction}`,
   }), { note: "Two different signed statements where a member may sign one. The contract checked both." });
-  list("Refused transactions", run.reverted, (row) => row);
+  list("Refused transactions", run.reverted, (row) => row,
+    { note: "Only those that no honest member sends count as improper. A late ballot does not." });
   list("Blocks with round changes", blocks.filter((block) => block.round > 0), blockRow,
     { note: "The validators passed over as many proposers as the round says." });
   list("Blocks", blocks, blockRow, { note: "Seconds count from the start of window 0. Training comes before it." });

@@ -53,19 +53,19 @@ function setTheme(dark) {
   redraws.forEach((redraw) => redraw());
 }
 
-async function unpack() {
-  const text = atob(byId("data").textContent);
+function unpack(id) {
+  const text = atob(byId(id).textContent);
   const bytes = new Uint8Array(text.length);
   for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return new Response(stream).json();
+  return new Response(stream);
 }
 
 async function start(build) {
   setTheme(darkSystem.matches);
   darkSystem.addEventListener("change", () => setTheme(darkSystem.matches));
   byId("theme").addEventListener("click", () => setTheme(!isDark()));
-  build(await unpack());
+  build(await unpack("data").json());
   let width = document.body.clientWidth;
   let waiting;
   addEventListener("resize", () => {

@@ -12,13 +12,13 @@ function matrixChart(parent, { columns, rule }, rows, title, note) {
       hover: `${row.name}, ${fullTitle(column)}: ${text}`,
     };
   };
-  const heading = ({ title, bound }) => `${title.replace(" ", "<br>")}<br>${bound ? `≤ ${100 * bound}` : "0"}`;
+  const heading = ({ title, bound }) => `${title.replace(" ", "<br>")}<br>(bound ${100 * bound})`;
   const split = used.findIndex((place) => columns[place].plain);
   const side = (text, x) => ({ text: `<b>${plain(text)}</b>`, x, xanchor: "left", y: 1, yref: "paper", yshift: 74, showarrow: false, font: { color: colours.ink } });
   chart(parent, {
     title, note,
     height: 90 + 24 * rows.length,
-    least: 190 + 74 * used.length,
+    least: 190 + 80 * used.length,
     rows: () => rows.map((row) =>
       ({ case: row.name, ...Object.fromEntries(used.map((place) => [fullTitle(columns[place]), row.cells[place]])) })),
     draw: () => [
@@ -38,7 +38,7 @@ function matrixChart(parent, { columns, rule }, rows, title, note) {
 start((data) => {
   const parent = byId("stress");
   matrixChart(parent, data, data.matrix, "One attacking node",
-    "Each cell is the worst over that case's nodes and seeds. Losses and the backdoor are in percentage points. ✕ is past the bound above its column.");
+    "Each cell is the worst over that case's nodes and seeds. Losses and the backdoor are in percentage points. ✕ is past its bound.");
   if (data.beyond.length) {
     matrixChart(parent, data, data.beyond, "Two and three attacking nodes",
       "Nothing is promised about these. They show where the system gives way.");

@@ -7,7 +7,11 @@ start(({ axes, figures, means, runs }) => {
   const seeds = runs.length / means.length;
   const own = runs.slice(0, drawn.length * seeds);
   const settings = (row) => Object.fromEntries(axes.map((axis) => [axis, row[axis]]));
-  const nameOf = (row) => axes.map((axis) => words(row[axis]).replace(/[{}"]/g, "")).join(" · ") || "The scenario";
+  const valueOf = (row, axis) =>
+    typeof row[axis] === "string"
+      ? row[axis].replace(/^\[\]$/, `no ${axis.split(".").at(-1)}`).replace(/"\w+": |[[\]{}"]/g, "")
+      : `${axis.split(".").at(-1)} ${row[axis]}`;
+  const nameOf = (row) => axes.map((axis) => valueOf(row, axis)).join(" · ") || "The scenario";
   const formats = {};
   for (const { key, title, share } of figures) {
     formats[key] = formats[`${key}_ci95`] = share ? percent : (value) => value.toFixed(3);

@@ -129,11 +129,13 @@ function drawTimeline(rows, view, chosen, width) {
   const left = Math.max(...rows.map((row) => widthOf(clip(row.name, 12), 700))) + 10;
   const step = (width - 2 - left) / (view.end - view.start);
   const x = (window) => left + (window - view.start) * step;
-  const top = 20;
+  const top = 23;
   let y = top;
+  let votes; // where the rows of nodes begin
   const drawn = rows.map((row) => {
     const gap = row.bold ? 5 : 0;
     y += row.height + 2 * gap;
+    if (row.bold) votes = y;
     return drawRow(row, y - row.height - gap, x, view, width);
   });
   const every = range(7).flatMap((power) => [1, 2, 5].map((digit) => digit * 10 ** power))
@@ -147,7 +149,9 @@ function drawTimeline(rows, view, chosen, width) {
   const middle = x(chosen + 0.5);
   const half = Math.max(step, 4) / 2;
   const cursor = [
-    svg("rect", { x: middle - half, y: top - 2, width: 2 * half, height: y - top + 4, rx: 2, fill: "none", stroke: colours.ink, "stroke-width": 1.5 }),
+    svg("rect", { x: middle - half, y: top, width: 2 * half, height: y - top, fill: colours.ink, opacity: 0.14 }),
+    svg("rect", { x: middle - half, y: votes, width: 2 * half, height: y - votes, rx: 2, fill: "none", stroke: colours.ink, "stroke-width": 1.5 }),
+    svg("path", { d: `M${middle} ${top}l-5 -6h10z`, fill: colours.ink }),
     label(clamp(middle, 50, width - 50), 8, `Window ${chosen}`, { "text-anchor": "middle", "font-weight": 600 }),
   ];
   const [legend, height] = drawLegend(y + 30, width);

@@ -4,7 +4,7 @@ function qualityChart(parent, run) {
   const rounds = run.training.rounds.filter((round) => round.loss != null);
   const title = "Quality by round";
   if (!rounds.length) {
-    const why = `Members score no updates under ${run.training.rule}, so no round has a quality.`;
+    const why = `No round has a quality, as members signed no scores under ${run.training.rule}.`;
     parent.append(html("div", { class: "card" }, html("h3", {}, title), html("p", { class: "note" }, why)));
     return;
   }
@@ -43,7 +43,6 @@ function rocChart(parent, detection) {
   chart(parent, {
     title: "ROC",
     note: "On held-out flows, with the area under each curve. The ensemble's moves all its detectors' thresholds together.",
-    height: 340,
     rows: () => curves.flatMap(([model, { roc }]) =>
       roc.recall.map((recall, place) => ({ model, false_positive_rate: roc.false_positive_rate[place], recall }))),
     draw: () => [
@@ -80,8 +79,8 @@ function weightsChart(parent, run) {
   });
 }
 
-function aloneChart(parent, run) {
-  const models = [["Federated", run.detection], ...Object.entries(run.alone).map(([name, figures]) => [`${name} alone`, figures])];
+function aloneChart(parent, run, alone) {
+  const models = [["Federated", run.detection], ...alone];
   const families = Object.keys(run.detection.recall);
   const values = (figures) => [figures.accuracy, ...families.map((family) => figures.recall[family])];
   const columns = ["Accuracy", ...families];
@@ -89,7 +88,7 @@ function aloneChart(parent, run) {
     title: "Alone against federated",
     note: "Accuracy, and the recall of each family, on the same held-out flows. The stronger the shade, the more is missed.",
     height: 60 + 32 * models.length,
-    least: 110 + 62 * columns.length,
+    least: 110 + 54 * columns.length,
     rows: () => models.map(([model, figures]) => ({
       model, accuracy: figures.accuracy, ...Object.fromEntries(families.map((family) => [`recall_${family}`, figures.recall[family]])),
     })),
@@ -104,18 +103,18 @@ function aloneChart(parent, run) {
 }
 
 function training(parent, run) {
-  const [first, second] = [gridIn(parent), gridIn(parent)];
-  qualityChart(first, run);
-  weightsChart(first, run);
-  confusionChart(second, run.detection);
-  rocChart(second, run.detection);
+  qualityChart(parent, run);
+  const pair = gridIn(parent);
+  rocChart(pair, run.detection);
+  weightsChart(pair, run);
+  confusionChart(parent, run.detection);
   const alone = Object.entries(run.alone).map(([name, figures]) => [`${name} alone`, figures]);
-  if (alone.length) aloneChart(parent, run);
+  if (alone.length) aloneChart(parent, run, alone);
 
   const { rounds } = run.training;
   const rejected = rounds.flatMap(({ round, rejected }) =>
     Object.entries(rejected).map(([member, reason]) => ({ round, member, reason })));
-  table(parent, { title: "Rejected updates", count: rejected.length, rows: () => rejected, open: rejected.length > 0 });
+  table(parent, { title: "Rejected updates", count: rejected.length, rows: () => rejected, open: rejected.length > 0, page: 5 });
   table(parent, {
     title: "Rounds",
     note: "Round 0 agrees on the scaling of features. An aggregator is overruled when no majority gets its result.",

@@ -13,12 +13,16 @@ function reasons(run, window) {
     undecided: "Nobody voted attack, but silence does not count as safety.",
     clear: "Every member voted, and no count passed its threshold.",
   }[kindOf(span)];
+  const lone = linkRows(run, window)
+    .filter((row) => row.named_by.length && !row.link.split("-").every((end) => Object.hasOwn(run.nodes, end)))
+    .map((row) => row.link);
   const block = run.blocks.get(run.confirmed.get(window));
   return [
     rule,
     disputed.length && `The two ends of ${listed(disputed)} disagree, and the chain cannot tell which is right.`,
+    kindOf(span) === "suspected" && lone.length && `Only one member watches ${listed(lone)}, so nobody can second it.`,
     silent.length && `${listed(silent)} cast no ballot in time.`,
-    block && `It became an attack in block ${block.number}, ${block.seconds - window * run.window_seconds} s after the window began.`,
+    block && `It was agreed ${block.seconds - window * run.window_seconds} s after the window began, in block ${block.number}.`,
     !span.final && "The chain ends before this window closes, so ballots may be missing.",
   ].filter(Boolean).join(" ");
 }
@@ -56,7 +60,7 @@ function blockLines(run, block, open) {
 
 // Returns the function that shows a window.
 function explorer(parent, run) {
-  const heading = html("h3", { "aria-live": "polite" });
+  const heading = html("h3");
   const why = html("p", { class: "why" });
   const truth = html("p", { class: "note" });
   const [side, ballots] = [html("div"), html("div")];
