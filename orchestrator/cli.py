@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from nodes.errors import InputError
-from orchestrator.commands import files, maintenance, papers, pilot, reading, running
+from orchestrator.commands import files, maintenance, papers, pilot, reading, running, vanet
 from orchestrator.failures import describe
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (running, reading, maintenance, files, papers, pilot):
+for commands in (running, reading, maintenance, files, papers, vanet, pilot):
     app.add_typer(commands.app)
 
 

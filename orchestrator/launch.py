@@ -38,6 +38,8 @@ def carry_out(
     out = out or default_place(file.path.stem, resume=resume)
     require_vacant(out, RunFolder.MARKER, resume=resume)
     folder = RunFolder(out.resolve())
+    if scenario.vanet:
+        progress.stage("Simulating the road twice: to learn from, and to watch")
     with file.blamed():
         traffic = prepare(scenario)
     from orchestrator.keyring import keys_of

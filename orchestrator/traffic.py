@@ -1,7 +1,7 @@
 """Step 1 of a run: the flows, split before anything is fitted, and their replay on the links."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from orchestrator.scenario.mistakes import Mistake
 from orchestrator.scenario.schema import Scenario
 from orchestrator.scenario.vetting import label_of, require_families
 
+if TYPE_CHECKING:
+    from orchestrator.vanet.roadside import Roadside
+
 SEEN = 0.8  # the share of a link's flows that each of its ends samples
 FEWEST_BENIGN = 20  # that a node calibrates on
 
@@ -39,6 +42,7 @@ class Traffic:
     shares: dict[str, Share]
     held_out: Examples
     recorded: dict[str, OwnTraffic] = field(default_factory=dict)  # by node
+    roadside: "Roadside | None" = None
 
 
 class TrafficCache:
@@ -58,10 +62,9 @@ class TrafficCache:
     @staticmethod
     def key(scenario: Scenario) -> str:
         split = {"split", "holders", "alpha", "withheld"}
-        window = {"window_seconds"} if scenario.recorded else set()
-        return scenario.model_dump_json(
-            include={"seed": True, "nodes": True, "data": True, "training": split, "chain": window}
-        )
+        window = {"window_seconds"} if scenario.recorded or scenario.vanet else set()
+        whole = dict.fromkeys(("seed", "nodes", "data", "vanet"), True)
+        return scenario.model_dump_json(include={**whole, "training": split, "chain": window})
 
 
 def prepare(scenario: Scenario) -> Traffic:
@@ -75,10 +78,17 @@ def identity(scenario: Scenario, traffic: Traffic) -> dict[str, Any]:
         node["traffic"] = [s.sha256 for s in traffic.sources if getattr(s, "node", None) == name]
     if scenario.maintenance and scenario.maintenance.operations:
         settings["maintenance"]["operations"] = file_hash(scenario.maintenance.operations)
+    if scenario.vanet and (road := scenario.vanet.simulation.road.file):
+        settings["vanet"]["simulation"]["road"]["file"] = file_hash(road)
     return {"settings": settings, "data": [source.sha256 for source in traffic.sources]}
 
 
 def _split(scenario: Scenario) -> Traffic:
+    if scenario.vanet:
+        from orchestrator.vanet.roadside import roadside
+
+        road = roadside(scenario, scenario.vanet, SEEN)
+        return Traffic([], road.shares, road.held_out, roadside=road)
     seed, data, training = scenario.seed, scenario.data, scenario.training
     if data.paths:
         examples, sources = read_examples(data.paths, data.most_per_family, seed, label=data.label)
@@ -163,6 +173,7 @@ class Wire:
 
     def __init__(self, scenario: Scenario, traffic: Traffic) -> None:
         self._scenario, self._held_out = scenario, traffic.held_out
+        self._roadside = traffic.roadside
         self._generated = not scenario.data.paths
         self._recorded = {
             name: (own.windows, np.unique(own.windows["window"]))
@@ -174,6 +185,8 @@ class Wire:
 
     def sightings(self, window: int) -> dict[str, Sightings]:
         """What each node sees on its links."""
+        if self._roadside:
+            return self._roadside.sightings(window)
         scenario = self._scenario
         seen: dict[str, Sightings] = {name: {} for name in scenario.nodes}
         for link, by_family in expected_flows(scenario, window).items():

@@ -81,17 +81,33 @@ UNSW_NB15 = Layout(
     ("attack_cat", "label"),
     ("spkts", "dpkts"),
 )
-PUBLISHED = (CIC, BOT_IOT, NETFLOW, UNSW_NB15)
+VDDD = Layout(
+    "vddd",
+    "VDDD",
+    _names(
+        "transmissionState throughput sentPk sentDownPk receptionState rcvdPkSeqNo rcvdPkFromLL "
+        "rcvdPkFromHL rcvdPk radioMode queueingTime queueLength passedUpPk passedUpPkCount "
+        "endToEndDelay droppedPkNotForUs"
+    ),
+    _names(
+        "No Event Time PreviousValue NextValue SourceName Packet PacketType SourceIP SourcePort "
+        "DestIP DestPort"
+    ),
+    ("class",),
+    (),
+)
+PUBLISHED = (CIC, BOT_IOT, NETFLOW, UNSW_NB15, VDDD)
 
 _FEATURES = {name for layout in PUBLISHED for name in layout.features}
-_LEAKS = {name for layout in PUBLISHED for name in layout.leaks}
+# Elsewhere, `event` or `packet` may well be a feature.
+_LEAKS = {name for layout in PUBLISHED if layout is not VDDD for name in layout.leaks}
 _LEAKING_NAME = re.compile(
     r"(^|[_.])(id|uid|uuid|index|ip|addr|address|mac|oui|port|date|datetime|timestamp)$"
     r"|(^|_)(first|last)_seen|^(end|first|last|stop)_time$|^id\."
 )
 _LABEL_NAME = re.compile(r"(^|_)label(_|$)|^(is_attack|attack_(type|name|category))$")
 _PACKETS = (
-    *(layout.packets for layout in PUBLISHED),
+    *(layout.packets for layout in PUBLISHED if layout.packets),
     *(("packets",), ("pkts",), ("bidirectional_packets",)),
 )
 

@@ -1,5 +1,6 @@
 """The arguments and options that several commands take."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -45,11 +46,15 @@ class Format(StrEnum):
 
 
 def scenario_file(
-    path: Path, data: list[Path] | None, seed: int | None, settings: list[str] | None
+    path: Path,
+    data: list[Path] | None,
+    seed: int | None,
+    settings: list[str] | None,
+    named: Sequence[Path] = (),
 ) -> "ScenarioFile":
     from orchestrator.scenario.file import ScenarioFile, setting
 
-    file = ScenarioFile.read(path)
+    file = ScenarioFile.read(path, named)
     for key, value in map(setting, settings or ()):
         file = file.set({key: value})
     if data:

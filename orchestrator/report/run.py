@@ -65,7 +65,8 @@ def _injected(scenario: Scenario) -> list[Row]:
         text = f"{flood.family} on {where(scenario.links_of(flood))}{shape}"
         add("flood", flood.start, flood.end, text)
     for surge in timeline.surges:
-        text = f"Benign \u00d7{surge.factor:g} on {where(scenario.links_of(surge))}"
+        kind = "Traffic jam" if scenario.vanet else f"Benign \u00d7{surge.factor:g}"
+        text = f"{kind} on {where(scenario.links_of(surge))}"
         add("surge", surge.start, surge.end, text)
     for fault in scenario.faults:
         if fault.partition:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Any, Self, TypeVar, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -15,9 +15,15 @@ from nodes.errors import InputError
 from orchestrator.scenario import consistency, document
 from orchestrator.scenario.mistakes import Mistake, Place, suggest
 from orchestrator.scenario.schema import Scenario
+from orchestrator.vanet.timeline import with_road
 
 LARGEST_FILE = 2**20  # bytes
 SHIPPED = Path(str(files("scenarios")))
+PATHS = (
+    *("data.paths", "chain.keystores", "maintenance.operations"),
+    *("road.file", "vanet.simulation.road.file"),
+)
+Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -28,9 +34,9 @@ class ScenarioFile:
     settings: Mapping[str, Any] = field(default_factory=dict)  # by dotted key
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def read(cls, path: Path, named: Sequence[Path] = ()) -> Self:
         """A bare name such as `five_node` is a shipped scenario, unless a file has that name."""
-        shipped = {file.stem: file for file in sorted(SHIPPED.glob("*.yaml"))}
+        shipped = {file.stem: file for file in named or sorted(SHIPPED.glob("*.yaml"))}
         if not path.is_file() and str(path) in shipped:
             path = shipped[str(path)]
         try:
@@ -53,17 +59,21 @@ class ScenarioFile:
 
     def resolve(self) -> Scenario:
         with self.blamed():
+            scenario = with_road(self.validated(Scenario))
+            consistency.check(scenario)
+        return scenario
+
+    def validated(self, model: type[Model]) -> Model:
+        with self.blamed():
             fields = json.loads(json.dumps(self.fields, default=str, skipkeys=True))  # no aliases
             _anchor_paths(fields, self.path.parent)
             for key, value in self.settings.items():
                 _assign(fields, _place(key), json.loads(json.dumps(value, default=str)))
             _anchor_paths(fields, Path())
             try:
-                scenario = Scenario.model_validate(fields)
+                return model.model_validate(fields)
             except ValidationError as error:
-                raise reword(error, Scenario) from error
-            consistency.check(scenario)
-        return scenario
+                raise reword(error, model) from error
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -90,7 +100,7 @@ def setting(text: str, option: str = "--set") -> tuple[str, Any]:
     return key.strip(), _parse(value, f"{option} {text}")[0]
 
 
-def dump(scenario: Scenario) -> str:
+def dump(scenario: BaseModel) -> str:
     """With every default filled in."""
     return yaml.safe_dump(scenario.model_dump(mode="json", exclude_none=True), sort_keys=False)
 
@@ -138,9 +148,12 @@ def _anchor_paths(fields: dict[str, Any], base: Path) -> None:
         usable = isinstance(value, str) and value and "\0" not in value
         return str((base / Path(value).expanduser()).resolve()) if usable else value
 
-    for section, key in (("data", "paths"), ("chain", "keystores"), ("maintenance", "operations")):
-        if isinstance(fields.get(section), dict) and key in fields[section]:
-            fields[section][key] = anchored(fields[section][key])
+    for *sections, key in map(_place, PATHS):
+        inner: Any = fields
+        for section in sections:
+            inner = inner.get(section) if isinstance(inner, dict) else None
+        if isinstance(inner, dict) and key in inner:
+            inner[key] = anchored(inner[key])
     for node in fields["nodes"].values() if isinstance(fields.get("nodes"), dict) else ():
         if isinstance(node, dict) and "traffic" in node:
             node["traffic"] = anchored(node["traffic"])

@@ -1,6 +1,7 @@
 """A mistake at one place in a scenario, and the wording of its mend."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 Place = tuple[str | int, ...]
@@ -10,6 +11,15 @@ class Mistake(Exception):
     def __init__(self, place: Place, problem: str) -> None:
         super().__init__(problem)
         self.place = place
+
+
+@contextmanager
+def within(*section: str) -> Iterator[None]:
+    """For checks that name places from inside that section."""
+    try:
+        yield
+    except Mistake as mistake:
+        raise Mistake((*section, *mistake.place), str(mistake)) from mistake
 
 
 def suggest(word: object, choices: Iterable[str]) -> str:

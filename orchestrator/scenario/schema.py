@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, HttpUrl, mod
 
 from orchestrator.scenario.maintenance import Maintenance
 from orchestrator.scenario.section import Section as Section
+from orchestrator.vanet.schema import Vanet
 
 MOST_NODES = 128
 MOST_LINKS = 256
@@ -233,6 +234,7 @@ class Scenario(Section):
     changes: list[Change] = Field(default=[], max_length=1000)
     attackers: list[Attack] = Field(default=[], max_length=1000)
     maintenance: Maintenance | None = None
+    vanet: Vanet | None = None
 
     @property
     def founders(self) -> list[str]:

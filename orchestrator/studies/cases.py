@@ -44,7 +44,7 @@ def cases(scenario: Scenario, seed: int, full: bool) -> Iterator[Case]:
             for name in attackers if layer != "records" or _can_maintain(scenario) else ():
                 yield _case(scenario, name, layer, (node,), (name,), seed)
         yield _case(scenario, "all_layers", "all", (node,), ALL_LAYERS, seed)
-    for shape in SHAPES if scenario.timeline.floods else ():
+    for shape in SHAPES if scenario.timeline.floods and not scenario.vanet else ():
         case = _case(scenario, shape, "traffic", (), (), seed)
         for flood in case.settings["timeline"]["floods"]:
             flood.update({"shape": shape} | ({"links": "all"} if shape == "spread" else {}))
@@ -90,6 +90,8 @@ def _suspects(scenario: Scenario) -> list[str]:
 
 def _condensed(scenario: Scenario) -> dict[str, Any]:
     """The same floods, surges, faults and changes, with the quiet stretches between them cut."""
+    if scenario.vanet:  # the road sets the pace
+        return {}
     timeline = scenario.timeline
     spans = [*timeline.floods, *timeline.surges, *scenario.faults]
     edges = {time for span in spans for time in (span.start, span.end)}

@@ -33,7 +33,8 @@ def _timeline(scenario: Scenario, summary: Row) -> None:
     def plain(span: Row) -> Row:
         families = sorted({family for names in span["flooded"].values() for family in names})
         flood = f"{' + '.join(families)} on {_where(scenario, list(span['flooded']))}"
-        injected = [flood] * bool(families) + ["benign surge"] * span["surge"]
+        surge = "traffic jam" if scenario.vanet else "benign surge"
+        injected = [flood] * bool(families) + [surge] * span["surge"]
         shown = ("verdict", "scope", "final", "family", "reporters", "silent")
         return {key: span[key] for key in shown} | {"injected": ", ".join(injected) or "-"}
 
