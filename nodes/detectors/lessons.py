@@ -10,7 +10,7 @@ from nodes.detectors.ensemble import Ensemble
 from nodes.detectors.scaling import Array
 from nodes.detectors.training import Labels
 
-DOUBTFUL = 0.35  # the share of a batch that is drawn from the doubtful flows
+DOUBTFUL = 0.35, 0.25  # the shares of benign flows and of attacks that give way to doubtful ones
 NOVEL = 0.15  # the share of its attack flows that give way to novelties
 ALTERED, SPREAD = (0.1, 0.6), 1.25  # a novelty's share of moved features, and how far they move
 
@@ -26,9 +26,9 @@ def doubtful_rows(
     asked = next((name for name in ensemble.detectors if name != "svm"), "svm")  # too coarse
     attack = ensemble.margins(asked, torch.from_numpy(flows)).nan_to_num().double().sigmoid()
     doubt = attack.numpy() * np.where(labels > 0, 1 - attack.numpy(), 1) + 1e-9
-    rows, swapped = np.arange(count), random.random(count) < DOUBTFUL
-    for side in (labels == 0, labels > 0):
-        if (places := swapped & side[:count]).any():
+    rows, draws = np.arange(count), random.random(count)
+    for side, share in zip((labels == 0, labels > 0), DOUBTFUL, strict=True):
+        if (places := (draws < share) & side[:count]).any():
             chances = doubt[side] / doubt[side].sum()
             rows[places] = random.choice(np.flatnonzero(side), places.sum(), p=chances)
     return rows

@@ -17,7 +17,7 @@ class Alteration(NamedTuple):
     scatter: float  # the bound of each one's own
 
 
-MILD = Alteration((0, 0.5), 0, 3)  # to train on
+MILD = Alteration((0, 0.5), 0, 5)  # to train on
 # To judge by. Little of a family is left, so honest members do alike whichever they hold; and a
 # backdoor that was trained around the mild probes still shows.
 HARSH = Alteration((0.2, 0.8), 2, 2)

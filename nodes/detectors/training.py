@@ -13,7 +13,7 @@ Labels = NDArray[np.int64]
 
 LARGEST_GRADIENT = 1.0
 FAMILY_POWER = 0.75
-NAMER_RATE = 0.3  # of the detectors' learning rate
+NAMER_RATE = 0.55  # of the detectors' learning rate
 
 
 def draw_chances(labels: Labels) -> NDArray[np.float64]:
@@ -36,6 +36,7 @@ def descend(
     """One clipped step for each batch in `flows`. `proximal` pulls towards the start (FedProx).
 
     Plain steps keep no state between rounds; the momentum is applied to the aggregate instead.
+    They shrink towards the last, whose noise the judges would otherwise take for harm.
     The namer skips the flows that are `made_up`, as their detail belongs to no family.
     """
     *parts, naming = ensemble.vector.split(ensemble.sizes)
@@ -53,10 +54,11 @@ def _descend(
     proximal: float,
 ) -> None:
     parameters, start = list(model.parameters()), weights.clone()
-    for batch, truth in zip(flows, labels, strict=True):
+    rates = np.linspace(rate, 0, len(flows), endpoint=False).tolist()
+    for batch, truth, step in zip(flows, labels, rates, strict=True):
         gradients = torch.autograd.grad(model.objective(batch, truth), parameters)
         gradient = torch.cat([part.flatten() for part in gradients])
         if proximal:
             gradient += proximal * (weights - start)
         length = float(gradient.norm())
-        weights.sub_(gradient, alpha=rate * LARGEST_GRADIENT / max(length, LARGEST_GRADIENT))
+        weights.sub_(gradient, alpha=step * LARGEST_GRADIENT / max(length, LARGEST_GRADIENT))

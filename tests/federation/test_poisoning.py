@@ -1,4 +1,4 @@
-"""Whole trainings on generated traffic, with two detectors to keep them short."""
+"""Whole trainings on generated traffic, with three detectors to keep them short."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -19,7 +19,7 @@ from orchestrator.attackers.training_backdoor import Backdoor
 from orchestrator.attackers.training_seams import TrainingAttacker, TurnedLearner
 
 SEED, TURNED = 7, 0
-CARD = Card("portable", portable.NAMES, generator.CLASSES, ("svm", "dnn"))
+CARD = Card("portable", portable.NAMES, generator.CLASSES, ("svm", "dnn", "cnn"))
 
 
 @cache
