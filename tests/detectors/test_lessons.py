@@ -7,6 +7,7 @@ from nodes.detectors.lessons import doubtful_rows
 from nodes.detectors.scaling import survey
 from nodes.detectors.soft_vote import likeliest_families
 from nodes.detectors.training import descend
+from nodes.traffic.cic import without_padding
 
 
 def test_a_flagged_benign_flow_is_drawn_often_and_a_mislabelled_one_is_not(trained, toy):
@@ -48,3 +49,9 @@ def test_the_namer_tells_close_families_apart_and_never_changes_a_flag():
     assert named_rightly(with_namer, features, labels) > 0.99
     assert named_rightly(without, features, labels) < 0.7
     assert np.array_equal(with_namer.flag(features), without.flag(features))
+
+
+def test_only_a_tcp_flow_of_bare_segments_loses_its_padding():
+    names = ("protocol", "packet_length_max", "fwd_bytes", "fwd_packets")
+    flows = np.array([[6, 6, 12, 2], [6, 7, 14, 2], [17, 6, 12, 2]], np.float32)
+    assert without_padding(flows, names).tolist() == [[6, 0, 0, 2], *flows[1:].tolist()]
