@@ -50,7 +50,7 @@ def _attack(summary: Row) -> Answer:
     if others := [
         f"{n:,} {w}" for n, w in ((suspected, "suspected"), (undecided, "undecided")) if n
     ]:
-        lines.append(", ".join(others))
+        lines.append(f"Besides those, {' and '.join(others)}")
     alarms = counted(windows["false_alarms"], "false alarm")
     lines.append(f"{counted(windows['attacked'], 'window').capitalize()} flooded")
     lines.append(f"{windows['missed'] or 'None'} missed, {alarms}")

@@ -102,7 +102,7 @@ function drawRow(row, y, x, view, right) {
     }
     // Else beside its mark, or cut to fit, whichever leaves more to read.
     const beside = (marks[place + 1] ? box(marks[place + 1])[0] : right) - left - width;
-    const letters = Math.floor((Math.max(beside, width) - 8) / (widthOf(mark.text) / mark.text.length));
+    const letters = Math.floor((Math.max(beside, width) - 14) / (widthOf(mark.text) / mark.text.length));
     return !row.bold && letters > 3 && label(left + 4 + (beside > width ? width : 0), middle, clip(mark.text, letters));
   };
   return [
