@@ -38,7 +38,10 @@ def load(watcher, seconds, rate):
         if tick % TICKS == 0:
             samples.append(watcher.metrics())
     elapsed = time.time() - began
-    time.sleep(3)
+    for _ in range(30):  # until it has worked off any backlog
+        time.sleep(1)
+        if watcher.metrics()["link_records_total STA-RTA"] == sent:
+            break
     end = watcher.metrics()
     memory = [sample["process_resident_memory_bytes"] / 2**20 for sample in samples]
     cpu = end["process_cpu_seconds_total"] - start["process_cpu_seconds_total"]

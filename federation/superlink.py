@@ -70,6 +70,7 @@ class SuperLink:
         self._ids: dict[int, int] = {}  # Flower's, by node number
         self._mail: dict[int, Event] = {}  # by Flower's id
         self._replied = Event()
+        self._rejoined: set[int] = set()  # nodes that have lost what they were asked
 
     @property
     def online(self) -> set[int]:
@@ -97,6 +98,7 @@ class SuperLink:
 
     def deliver(self, messages: Mapping[int, Message]) -> dict[int, Message]:
         """For `ActorGrid`. A node that is away, or slower than the patience, gives no reply."""
+        self._rejoined.clear()
         online = self.online
         sent = {self._post(self._ids[n], m): n for n, m in messages.items() if n in online}
         waiting, replies = set(sent), {}
@@ -109,6 +111,7 @@ class SuperLink:
                 node = sent[reply.metadata.reply_to_message_id]
                 body: Any = reply.error if reply.has_error() else reply.content
                 replies[node] = Message(body, reply_to=messages[node])
+            waiting = {name for name in waiting if sent[name] not in self._rejoined}
         self._state.delete_messages(set(sent))
         self._state.object_store.clear()
         return dict(sorted(replies.items()))
@@ -195,7 +198,8 @@ class SuperLink:
             )
             self._mail[id], self._ids[node] = Event(), id
         # A node that crashed still counts as online, and could not come back for a minute.
-        self._state.deactivate_node(self._ids[node])
+        if self._state.deactivate_node(self._ids[node]):
+            self._rejoined.add(node)
 
 
 async def _screen(request: Request, call_next: RequestResponseEndpoint) -> Response:

@@ -4,6 +4,7 @@ import io
 import pickle
 import socket
 import ssl
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Event, Thread
 
@@ -13,7 +14,7 @@ import pytest
 from eth_account import Account
 from flwr.app import Array, ConfigRecord, Message, RecordDict
 from flwr.common.serde import message_to_proto
-from flwr.proto.fleet_pb2 import ActivateNodeRequest, PushMessagesRequest
+from flwr.proto.fleet_pb2 import ActivateNodeRequest, PullMessagesRequest, PushMessagesRequest
 from flwr.proto.node_pb2 import Node
 from flwr.supercore.primitives.asymmetric import public_key_to_bytes
 
@@ -30,7 +31,7 @@ ACCOUNT = bytes.fromhex(Account.from_key(MEMBER).address[2:])
 @pytest.fixture(scope="module")
 def link():
     take_identity()
-    superlink = SuperLink(lambda key: 2 if account_of(key) == ACCOUNT else None, patience=5)
+    superlink = SuperLink(lambda key: 2 if account_of(key) == ACCOUNT else None, patience=20)
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
         superlink.serving(listener, *certify(DOMAIN, MEMBER)),
@@ -68,6 +69,15 @@ def test_a_member_answers_and_comes_straight_back_after_a_crash(link):
         assert eventually(lambda: link.deliver({2: question}))[2].content["say"]["word"] == "hello"
         thread.join()
     assert link.deliver({2: question}) == {}
+
+
+def test_nobody_waits_for_the_reply_of_a_member_that_has_restarted(link):
+    with node(link, MEMBER) as member, ThreadPoolExecutor() as pool:
+        pull = PullMessagesRequest(node=Node(node_id=activate(member)))
+        asked = pool.submit(link.deliver, {2: Message(RecordDict(), 2, "query")})
+        eventually(lambda: member.PullMessages(pull).messages_list)
+        activate(member)
+        assert asked.result(timeout=10) == {}
 
 
 def test_a_strangers_node_is_refused_even_if_it_names_a_members_key(link):
