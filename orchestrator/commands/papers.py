@@ -24,6 +24,10 @@ def reproduce(
         ),
     ],
     data: Annotated[list[Path], typer.Option(help="A labelled flow file or folder.")],
+    test: Annotated[
+        list[Path] | None,
+        typer.Option(help="Also train on --data and test on this file or folder."),
+    ] = None,
     out: Out = None,
     seed: Annotated[int, typer.Option(min=0, help="Every split and model derives from it.")] = 7,
     label: Label = None,
@@ -36,5 +40,12 @@ def reproduce(
     from orchestrator.papers.reproduce import reproduce
 
     reproduce(
-        paper, data, out, seed=seed, label=label, most_per_family=most_per_family, effort=effort
+        paper,
+        data,
+        out,
+        seed=seed,
+        label=label,
+        most_per_family=most_per_family,
+        effort=effort,
+        test=test or (),
     )

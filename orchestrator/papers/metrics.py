@@ -10,6 +10,7 @@ from orchestrator.papers.paper import ACCURACY
 
 # The mean of each class's accuracy against the rest. With five classes it hides 60% of the errors.
 CLASS_ACCURACY = "accuracy, mean over classes"
+PRECISION, RECALL = "precision", "recall"  # of the last class, which in a task of two is the attack
 
 
 def f1_of(name: str) -> str:
@@ -27,5 +28,7 @@ def measure(confusion: Column, classes: Sequence[str]) -> dict[str, float]:
     return {
         ACCURACY: float(right.sum() / confusion.sum()),
         CLASS_ACCURACY: float(1 - (either - 2 * right).mean() / confusion.sum()),
+        PRECISION: float(right[-1] / max(confusion[:, -1].sum(), 1)),
+        RECALL: float(right[-1] / max(confusion[-1].sum(), 1)),
         **dict(zip(map(f1_of, classes), f1.tolist(), strict=True)),
     }

@@ -13,7 +13,7 @@ from orchestrator.papers.paper import Answers, Paper
 from orchestrator.papers.protocols import Trial
 
 LIGHTGBM = "LightGBM"
-OWN, STRICT = "paper's protocol", "strict"
+OWN, STRICT, ACROSS = "paper's protocol", "strict", "on the test files"
 
 
 @dataclass(frozen=True)

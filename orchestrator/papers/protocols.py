@@ -78,6 +78,16 @@ def strict_trials(
         yield Trial(pool.training, pool.validation, held_out.features, each), held_out
 
 
+def trials_across(
+    examples: Examples, others: Examples, leaks: Collection[str], seed: int
+) -> Iterator[tuple[Trial, Examples]]:
+    """Trained as the strict ones are, and tested on all of `others`, which has the same columns."""
+    for trial, _ in strict_trials(examples, leaks, seed):
+        places = [others.names.index(name) for name in trial.training.names]
+        held_out = replace(others, names=trial.training.names, features=others.features[:, places])
+        yield replace(trial, unseen=held_out.features), held_out
+
+
 def paper_trials(
     examples: Examples, leaks: Collection[str], seed: int, protocol: Protocol
 ) -> Iterator[tuple[Trial, Examples]]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from orchestrator.papers.outcome import LIGHTGBM, OWN, STRICT, Outcome
+from orchestrator.papers.outcome import ACROSS, LIGHTGBM, OWN, STRICT, Outcome
 from orchestrator.papers.paper import Task
 from orchestrator.papers.protocols import Protocol
 from orchestrator.terminal.console import percent, say, table
@@ -18,16 +18,21 @@ def show_task(
     say()
     say(f"{task.name}: {', '.join(f'{count:,} {name}' for name, count in counts)}", "bold")
     table(
-        ["method", "metric", "published", OWN, STRICT],
+        ["method", "metric", "published", *outcomes],
         (
             [method, metric, percent(task.published.get((method, metric)))]
-            + [_mean_and_spread(outcome.figures(method, metric)) for outcome in (own, strict)]
+            + [_mean_and_spread(outcome.figures(method, metric)) for outcome in outcomes.values()]
             for metric in task.metrics
             for method in own.methods
         ),
     )
     say(f"The {OWN}: {'; '.join(_liberties(protocol, own, leaks))}.")
     say(f"Strict: {len(strict.truths)} seeds, no leaking columns, repeats kept apart.")
+    if ACROSS in outcomes:
+        flows = len(outcomes[ACROSS].truths[0])
+        say(
+            f"{ACROSS.capitalize()}: trained as in strict, and tested on {flows:,} flows of --test."
+        )
     say(f"Figures are means ± standard deviations. {LIGHTGBM} gets every allowed column.")
     if own.answers[0].searches:
         say()

@@ -13,21 +13,34 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from nodes.traffic.labels import ATTACK
 from nodes.traffic.table import Column, Examples
 from orchestrator.papers import inputs, ranking, rows
 from orchestrator.papers.balancing import balanced
+from orchestrator.papers.metrics import PRECISION, RECALL, f1_of
 from orchestrator.papers.paper import ACCURACY, Answers, Paper, Task
 from orchestrator.papers.protocols import Protocol, Trial
 
 CUTOFF, TREES, EPOCHS = 0.2, 100, 50
 FOREST = "random forest"
-TABLE_15 = {FOREST: 0.997534, "decision tree": 0.997189, "kNN": 0.997337}
-TABLE_15 |= {"naive Bayes": 0.995266, "SVM": 0.973667, "MLP": 0.996795}
+METRICS = (ACCURACY, PRECISION, RECALL, f1_of(ATTACK))
+TABLE_15 = {
+    FOREST: (0.997534, 0.996, 0.999, 0.998),
+    "decision tree": (0.997189, 0.995, 0.999, 0.997),
+    "kNN": (0.997337, 0.996, 0.999, 0.997),
+    "naive Bayes": (0.995266, 0.995, 0.996, 0.995),
+    "SVM": (0.973667, 0.951, 0.999, 0.974),
+    "MLP": (0.996795, 0.994, 0.999, 0.997),
+}
 
 
 def tasks(examples: Examples) -> list[Task]:
-    published = {(method, ACCURACY): figure for method, figure in TABLE_15.items()}
-    return [Task("detection", rows.attack_or_benign(examples), published)]
+    published = {
+        (method, metric): figure
+        for method, figures in TABLE_15.items()
+        for metric, figure in zip(METRICS, figures, strict=True)
+    }
+    return [Task("detection", rows.attack_or_benign(examples), published, METRICS)]
 
 
 def _classifiers(trial: Trial) -> dict[str, Any]:
@@ -79,6 +92,6 @@ PAPER = Paper(
     Protocol(leaks=(), held_out=None, balances_first=True),
     tasks,
     answer,
-    most_per_family=2000,
-    caveat="The published figures are for the paper's own simulated traffic, not for these flows.",
+    most_per_family=12_000,
+    caveat="The published figures are for the paper's own simulation. `vanet paper_4` rebuilds it.",
 )

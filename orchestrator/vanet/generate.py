@@ -76,7 +76,7 @@ def _write(out: Path, name: str, staged: Staged, measured: Measured) -> None:
 
 
 def summarise(staged: Staged, measured: Measured) -> dict[str, Any]:
-    simulation, messages, names = staged.simulation, staged.messages, staged.simulation.names
+    messages, names = staged.messages, staged.simulation.names
     arrived, addressed = (
         ~np.isnan(measured.arrived),
         ~messages.flood & (messages.target != EVERYBODY),

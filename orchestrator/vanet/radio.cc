@@ -157,7 +157,8 @@ void Build(uint64_t run) {
     phy.Set("RxSensitivity", DoubleValue(WEAKEST_DBM - 3));  // weaker signals do not interfere
     phy.SetPreambleDetectionModel(
         "ns3::ThresholdPreambleDetectionModel", "MinimumRssi", DoubleValue(WEAKEST_DBM));
-    phy.SetPcapDataLinkType(WifiPhyHelper::DLT_IEEE802_11_RADIO);
+    // The radiotap writer of ns-3.44 aborts on a channel of 10 MHz.
+    phy.SetPcapDataLinkType(WifiPhyHelper::DLT_IEEE802_11);
     WifiHelper wifi;
     wifi.SetStandard(WIFI_STANDARD_80211p);
     StringValue mode("OfdmRate6MbpsBW10MHz");

@@ -4,6 +4,7 @@ In its working folder it reads `given.npz`, and writes `measured.npz` and the ca
 each second that it has played.
 """
 
+import signal
 from importlib import import_module
 from pathlib import Path
 
@@ -12,6 +13,8 @@ import numpy as np
 
 def main() -> None:
     cppyy = import_module("ns").ns.cppyy
+    for crash in (signal.SIGABRT, signal.SIGSEGV):  # cppyy would bury the cause under a backtrace
+        signal.signal(crash, signal.SIG_DFL)
     cppyy.cppdef(Path(__file__).with_name("radio.cc").read_text())
     radio, given = cppyy.gbl.signalbox, dict(np.load("given.npz"))
     run = int(given.pop("run"))
