@@ -60,13 +60,17 @@ class Numbers:
         self._sheet = sheet
         self._mark: str | None = None
 
+    @property
+    def decimal_comma(self) -> bool:
+        return self._mark == ","
+
     def parse(self, columns: list[pa.Array], kind: type = np.float32) -> list[Column]:
         """An empty cell becomes NaN, and one that holds anything but a number UNREADABLE."""
         parsed = [self._plain(cells) for cells in columns]
         unparsed = (c for c, numbers in zip(columns, parsed, strict=True) if numbers is None)
         if self._mark is None and any(len(_matches(_text(c), r"\d,\d")) for c in unparsed):
             self._settle([_text(cells) for cells in columns if _is_text(cells)])
-            if self._mark == ",":
+            if self.decimal_comma:
                 parsed = [self._plain(cells) for cells in columns]
         with np.errstate(over="ignore"):
             return [
@@ -77,7 +81,9 @@ class Numbers:
             ]
 
     def _plain(self, cells: pa.Array) -> pa.Array | None:
-        if self._mark == "," and _is_text(cells):
+        if pa.types.is_float64(cells.type):
+            return cells
+        if self.decimal_comma and _is_text(cells):
             return None
         try:
             return cells.cast(pa.float64(), safe=False)

@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from io import BufferedReader
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,8 @@ from nodes.traffic.sample import Sample
 from nodes.traffic.scan import Scan, scans
 from nodes.traffic.sheets import flow_files
 from nodes.traffic.table import Examples, row_hashes
+
+TURNED_AT_ONCE = 6000  # flows, from columns into rows, so that they stay in the cache
 
 
 @dataclass(frozen=True)
@@ -46,24 +50,29 @@ def read_examples(
     leaking = [name for name in every[0].leaks if leaks and all(name in s.leaks for s in every)]
 
     labels, sample = Labels(), Sample(most_per_family, stream(seed, "sample"))
-    for scan in every:
-        for batch in scan.batches(features, labels, leaking, labelled=True):
-            coded = {name: codes.leak_codes(cells) for name, cells in batch.cells.items()}
-            sample.add(batch.features | coded, batch.labels)
+    sources = []
+    for file, found in by_file.items():
+        # An error closes the file first, and that ends the hashing.
+        with ThreadPoolExecutor(1) as thread, file.open("rb") as content:
+            hashing = thread.submit(_sha256, content)
+            for scan in found:
+                for batch in scan.batches(features, labels, leaking, labelled=True):
+                    coded = {name: codes.leak_codes(cells) for name, cells in batch.cells.items()}
+                    sample.add(batch.features | coded, batch.labels)
+            sources.append(_source(file, hashing.result(), found))
     columns, numbers = sample.drawn()
 
     classes = (BENIGN, *sorted(labels.names[number] for number in np.unique(numbers) if number))
     renumbered = np.array([classes.index(name) if name in classes else 0 for name in labels.names])
-    matrix = np.stack(list(columns.values()), axis=1)
-    examples = Examples(
-        every[0].layout.feature_set,
-        tuple(columns),
-        classes,
-        matrix,
-        renumbered[numbers],
-        row_hashes(matrix[:, : len(features)]),
-    )
-    return examples, [_source(file, found) for file, found in by_file.items()]
+    matrix = np.empty((len(numbers), len(columns)), np.float32)
+    groups = np.empty(len(numbers), np.uint64)
+    for start in range(0, len(numbers), TURNED_AT_ONCE):
+        rows = slice(start, start + TURNED_AT_ONCE)
+        matrix[rows] = turned = np.stack([column[rows] for column in columns.values()]).T
+        groups[rows] = row_hashes(turned[:, : len(features)])
+    feature_set = every[0].layout.feature_set
+    examples = Examples(feature_set, tuple(columns), classes, matrix, renumbered[numbers], groups)
+    return examples, sources
 
 
 def _shared_features(every: Sequence[Scan]) -> list[str]:
@@ -93,9 +102,13 @@ def _shared_features(every: Sequence[Scan]) -> list[str]:
 
 def file_hash(file: Path) -> str:
     with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
+        return _sha256(content)
 
 
-def _source(file: Path, found: Sequence[Scan]) -> Source:
+def _sha256(content: BufferedReader) -> str:
+    return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def _source(file: Path, sha256: str, found: Sequence[Scan]) -> Source:
     flows, damaged = sum(s.flows for s in found), sum(s.damaged_rows for s in found)
-    return Source(str(file), file_hash(file), flows, damaged, found[0].title)
+    return Source(str(file), sha256, flows, damaged, found[0].title)

@@ -6,6 +6,8 @@ import numpy as np
 
 from nodes.traffic.table import Column
 
+OVERHEAD = 32  # even an empty column takes the memory of this many flows
+
 
 class Sample:
     """Keeps the flows in their order."""
@@ -16,12 +18,18 @@ class Sample:
         self._labels: list[Column] = []
         self._lots: list[Column] = []
         self._untrimmed = 0
+        self._highest: dict[int, float] = {}  # the worst lot that each full family has kept
 
     def add(self, columns: Mapping[str, Column], labels: Column) -> None:
-        self._parts.append(dict(columns))
-        self._labels.append(labels)
-        self._lots.append(self._random.random(len(labels)))
-        self._untrimmed += len(labels)
+        lots = self._random.random(len(labels))
+        hopeful = np.ones(len(labels), bool)
+        for label, highest in self._highest.items():
+            hopeful &= (labels != label) | (lots <= highest)
+        rows = slice(None) if hopeful.all() else np.flatnonzero(hopeful)
+        self._parts.append({name: column[rows] for name, column in columns.items()})
+        self._labels.append(labels[rows])
+        self._lots.append(lots[rows])
+        self._untrimmed += max(len(self._lots[-1]), OVERHEAD)
         if self._untrimmed > max(self._most, len(self._lots[0]) // 2):
             self._trim()
 
@@ -36,7 +44,8 @@ class Sample:
         for label in np.flatnonzero(np.bincount(labels) > self._most):
             rows = np.flatnonzero(labels == label)
             kept[rows[np.argpartition(lots[rows], self._most)[self._most :]]] = False
-        names = list(self._parts[0])
-        table = {n: np.concatenate([part.pop(n) for part in self._parts])[kept] for n in names}
+            self._highest[int(label)] = float(lots[rows][kept[rows]].max(initial=0))
+        names, places = list(self._parts[0]), np.flatnonzero(kept)
+        table = {n: np.concatenate([part.pop(n) for part in self._parts])[places] for n in names}
         self._parts, self._labels, self._lots = [table], [labels[kept]], [lots[kept]]
         self._untrimmed = 0

@@ -1,9 +1,9 @@
 """Streams one sheet's flows as numbers, and counts the rows that are damaged."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +15,12 @@ from nodes.traffic.aliases import column_name
 from nodes.traffic.labels import NO_LABEL, Labels
 from nodes.traffic.layouts import Layout
 from nodes.traffic.numbers import UNREADABLE, Numbers
-from nodes.traffic.sheets import Sheet, sheets
+from nodes.traffic.sheets import Places, Sheet, sheets
 from nodes.traffic.table import Column
 
 INFINITE_RATE = 1e9  # stands in for the rate of a flow with no duration
+
+Written = Callable[[str], pa.Array]  # a column of a batch, as the file has it
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,9 @@ class Scan:
         numbers = Numbers(self.name)
         first = next(iter(self._places))
         names = (first, *features, *others, *([self.label] if self.label else []))
-        for batch in self._sheet.read({name: self._places[name] for name in names}):
+        places = {name: self._places[name] for name in names}
+        plain = set(numeric) - {first, *others, self.label}
+        for batch, as_written in self._read(places, plain, numbers):
             part = dict(zip(numeric, numbers.parse([batch[n] for n in numeric]), strict=True))
             usable = {name: np.isfinite(column) for name, column in part.items()}
             # Blank rows, repeated headers and notes hold no number, so no flow was lost in them.
@@ -142,7 +146,8 @@ class Scan:
                     unlabelled = sound & (found == NO_LABEL)
                     usable[self.label] = usable.get(self.label, True) & ~unlabelled
                     sound &= ~unlabelled
-            self._note(batch, rows & ~sound, usable)
+            if (damaged := rows & ~sound).any():
+                self._note(as_written, damaged, usable)
             self.flows += int(sound.sum())
             part |= {name: codes.word_codes(name, batch[name]) for name in words}
             if sound.any():
@@ -156,6 +161,19 @@ class Scan:
             raise InputError(f"{self.name}: most rows are damaged, by {self.damage}")
         if not self.flows:
             raise self._no_flows()
+
+    def _read(
+        self, places: Places, plain: set[str], numbers: Numbers
+    ) -> Iterator[tuple[pa.RecordBatch, Written]]:
+        """Where it can, the parser makes numbers of the `plain` columns itself."""
+        if self._sheet.read_typed is None:
+            yield from ((batch, batch.column) for batch in self._sheet.read(places))
+            return
+        for block in self._sheet.read_typed(places, plain):
+            if block.typed is None or numbers.decimal_comma:
+                yield from ((batch, batch.column) for batch in block.cells())
+            else:
+                yield block.typed, partial(_column, cache(block.cells))
 
     def _layout(self, named: str | None, expected: Expected | None) -> Layout:
         layout = layouts.published(self.headers)
@@ -196,10 +214,15 @@ class Scan:
         headers = [repr(header[:40]) for header in self.headers.values()]
         return ", ".join(headers if len(headers) <= 12 else [*headers[:6], "...", *headers[-6:]])
 
-    def _note(self, batch: pa.RecordBatch, damaged: Column, usable: dict[str, Column]) -> None:
+    def _note(self, as_written: Written, damaged: Column, usable: dict[str, Column]) -> None:
         self._spoilt += int(damaged.sum())
         for name, cells in usable.items():
             if len(rows := np.flatnonzero(damaged & ~cells)):
                 self._by_column[name] += len(rows)
-                cell = batch[name][rows[0]].as_py()
-                self._first.setdefault(name, "" if cell is None else str(cell)[:40])
+                if name not in self._first:
+                    cell = as_written(name)[rows[0]].as_py()
+                    self._first[name] = "" if cell is None else str(cell)[:40]
+
+
+def _column(batches: Callable[[], list[pa.RecordBatch]], name: str) -> pa.Array:
+    return batches()[0][name]

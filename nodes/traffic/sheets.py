@@ -8,7 +8,7 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +20,7 @@ from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
 from nodes.errors import InputError
+from nodes.traffic.blocks import Block, cut, parsed_ahead, typed
 
 Opener = Callable[[], IO[bytes]]
 Likeness = Callable[[list[str]], tuple[int, ...]]  # of a line's cells to a header
@@ -61,6 +62,7 @@ class Sheet:
     name: str
     headers: list[str]
     read: Callable[[Places], Iterator[pa.RecordBatch]]
+    read_typed: Callable[[Places, Collection[str]], Iterator[Block]] | None = None  # of text
     ragged_rows: int = 0  # with too few or too many cells; counted as the batches are read
     cut_short: bool = False  # the file ends within such a row
 
@@ -234,14 +236,27 @@ def text_sheet(
             ),
         )
 
-    def read(places: Places) -> Iterator[pa.RecordBatch]:
+    def blocks() -> Iterator[bytes]:
         sheet.ragged_rows = 0
         with blamed(name), text() as file:
             file.read(sum(map(len, lines[: number + 1])))
-            while rows := file.read(BATCH_CHARACTERS) + file.readline(LONGEST_LINE):
-                table = parse(rows.encode(), list(map(str, places.values())))
-                sheet.cut_short = bool(last_ragged) and rows.endswith("\n" + last_ragged)
-                yield from table.rename_columns(list(places)).combine_chunks().to_batches()
+            yield from cut(file, BATCH_CHARACTERS, LONGEST_LINE)
 
-    sheet = Sheet(name, headers, read)
+    def cells(rows: bytes, places: Places) -> list[pa.RecordBatch]:
+        with blamed(name):
+            table = parse(rows, list(map(str, places.values())))
+        sheet.cut_short = bool(last_ragged) and rows.endswith(f"\n{last_ragged}".encode())
+        return list(table.rename_columns(list(places)).combine_chunks().to_batches())
+
+    def read(places: Places) -> Iterator[pa.RecordBatch]:
+        for rows in blocks():
+            yield from cells(rows, places)
+
+    def read_typed(places: Places, numeric: Collection[str]) -> Iterator[Block]:
+        for rows, batch in parsed_ahead(
+            blocks(), lambda rows: typed(rows, separator, len(headers), places, numeric)
+        ):
+            yield Block(batch, partial(cells, rows, places))
+
+    sheet = Sheet(name, headers, read, read_typed)
     return sheet
