@@ -29,6 +29,7 @@ const named = (names, more) => ({
   ticktext: names.map((name) => plain(clip(String(name), innerWidth < 600 ? 22 : 48))),
   range: [-0.5, names.length - 0.5],
   showgrid: false,
+  ticklabeloverflow: "allow",
   ...more,
 });
 const namedDown = (names, more) => named(names, { range: [names.length - 0.5, -0.5], ...more });
