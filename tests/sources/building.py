@@ -51,6 +51,25 @@ def ethernet(packet, kind=None):
     return bytes.fromhex("020000000002 020000000001") + struct.pack(">H", kind) + packet
 
 
+TUNNELS = {  # the protocol, and the headers before an Ethernet frame
+    "bridged GRE": (47, bytes.fromhex("a000 6558 00000000 00000007")),
+    "ERSPAN I": (47, bytes.fromhex("0000 88be")),
+    "ERSPAN II": (47, bytes.fromhex("1000 88be 00000001 1000 0001 00000000")),
+    "ERSPAN III": (47, bytes.fromhex("1000 22eb 00000001 2000 0001 00000000 0000 0001") + bytes(8)),
+    "VXLAN": (17, udp(50000, 4789) + bytes.fromhex("08000000 00000100")),
+    "Geneve": (17, udp(50000, 6081) + bytes.fromhex("0100 6558 00000100 01020100")),
+}
+
+
+def tunnelled(frame, kind="ERSPAN II", sender="10.9.0.1", host="10.9.0.2", length=None):
+    """`length` is that of a frame that was snapped."""
+    protocol, headers = TUNNELS[kind]
+    size = 20 + len(headers) + (length or len(frame))
+    if protocol == 17:
+        headers = headers[:4] + (size - 20).to_bytes(2) + headers[6:]
+    return ethernet(ip(headers + frame, protocol, sender, host, size=size))
+
+
 def pcap(frames, times=None, link=1, snap=2**18, lengths=None):
     parts = [struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, snap, link)]
     for n, frame in enumerate(frames):
@@ -60,7 +79,7 @@ def pcap(frames, times=None, link=1, snap=2**18, lengths=None):
     return b"".join(parts)
 
 
-def pcap_of(table, whole=False):
+def pcap_of(table, whole=False, tunnel=None):
     """One packet for each record, snapped after its headers unless `whole`."""
     names = ("source", "target", "protocol", "source_port", "target_port", "flags", "icmp", "bytes")
     frames, lengths = [], []
@@ -74,6 +93,9 @@ def pcap_of(table, whole=False):
             transport = struct.pack(">H6x", icmp)
         size = max(size, header + len(transport))
         frame = ethernet(ip(transport, protocol, source, target, size=size))
+        if tunnel:
+            frame = tunnelled(frame, tunnel, length=14 + size)
+            size = int.from_bytes(frame[16:18])
         frames.append(frame.ljust(14 + size, b"\0") if whole else frame)
         lengths.append(14 + size)
     return pcap(frames, table["time"].tolist(), lengths=lengths)

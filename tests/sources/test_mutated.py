@@ -46,6 +46,7 @@ DATAGRAMS = [
 PCAPNG = b.section() + b.interface() + b"".join(b.packet_block(frame, 5) for frame in FRAMES)
 FILES = {
     "captures": [b.pcap(FRAMES), PCAPNG * 2, gzip.compress(b.pcap(FRAMES), mtime=0)],
+    "mirrors": [b.pcap([b.tunnelled(f, kind) for f in FRAMES] * 6) for kind in b.TUNNELS],
     "exports": [b.exported(DATAGRAMS), b"".join(DATAGRAMS[3:6])],
     "logs": [text.encode() for text in (*LOGS.values(), NEWER_NFDUMP)],
 }
@@ -92,7 +93,7 @@ def test_a_mutated_file_gives_sound_records_or_one_message(tmp_path, kind, data)
     (tmp_path / "file").write_bytes(data.draw(mutated(FILES[kind])))
     with suppress(InputError):
         recording = open_recording(tmp_path / "file")
-        for table in recording.batches() if recording else ():
+        for table in recording.batches(open_tunnels=True) if recording else ():
             assert_sound(table)
 
 

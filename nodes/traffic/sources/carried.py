@@ -14,11 +14,11 @@ from nodes.traffic.sources import elements
 from nodes.traffic.sources.capture import chunks, read_frames
 from nodes.traffic.sources.exports import NO_FLOWS, PROTOCOLS, Datagram, Decoder
 from nodes.traffic.sources.octets import Octets
-from nodes.traffic.sources.packets import ICMP6, Packets, decode_packets, fragment_keys
+from nodes.traffic.sources.packets import Packets, decode_packets, fragment_keys
 from nodes.traffic.sources.source import Recording
 from nodes.traffic.sources.tally import Tally
 from nodes.traffic.sources.templates import Template
-from nodes.traffic.table import ICMP, UDP, Column
+from nodes.traffic.table import UDP, Column, is_icmp
 
 MOST_LESSONS = 2048  # datagrams with templates or options, kept of a file and used for a file
 MOST_UNFINISHED = 256  # datagrams whose fragments have not all come
@@ -43,7 +43,7 @@ def mostly_exports(opener: Opener) -> bool:
     for frames in read_frames(opener, tally := Tally()):
         packets = decode_packets(frames, tally)
         first, found = packets.offset == 0, count_exports(frames.octets, packets)
-        icmp = int((first & np.isin(packets.table["protocol"], (ICMP, ICMP6))).sum())
+        icmp = int((first & is_icmp(packets.table["protocol"])).sum())
         exports += found
         others += int(first.sum()) - found - min(icmp, found)
         if others > exports:
@@ -197,7 +197,6 @@ def _recording(carrier: Carrier, carriers: Sequence[Carrier]) -> Recording:
         carrier.name,
         f"{names or 'flow exports'} in a capture" if carrier.captured else "IPFIX file",
         partial(_read, carrier, carriers),
-        per_packet=bool(lacks) and all(map(elements.section_of, layouts)),
         two_way=bool(layouts) and not sampled and all(map(elements.is_two_way, layouts)),
         lacks=frozenset.intersection(*lacks) if lacks else frozenset(),
     )

@@ -9,10 +9,9 @@ import numpy as np
 
 from nodes.traffic.records import Records, records
 from nodes.traffic.sources.cells import Cells
-from nodes.traffic.sources.packets import ICMP6
 from nodes.traffic.sources.settling import ETHERNET_HEADER, VLAN_TAG, is_ipv6, without_link_headers
 from nodes.traffic.sources.times import matching
-from nodes.traffic.table import ACK, FIN, ICMP, PSH, RST, SYN
+from nodes.traffic.table import ACK, FIN, ICMP, ICMP6, PSH, RST, SYN, is_icmp, is_icmp_error
 
 NEEDED = ("time", "source", "target", "protocol", "packets")
 _BITS = {
@@ -68,7 +67,6 @@ def _plain(cells: Cells, ticks: float | None = 1) -> Records:
 # rule. Capitals are the originator's.
 _HISTORY = {"S": SYN, "H": SYN | ACK, "A": ACK, "D": PSH | ACK, "F": FIN | ACK, "R": RST}
 _HISTORY |= {"I": FIN | RST, "Q": SYN}
-_ICMP_ERRORS = {ICMP: (3, 4, 5, 11, 12), ICMP6: (1, 2, 3, 4)}
 
 
 def _history(letters: str) -> int:
@@ -84,10 +82,9 @@ def _zeek(cells: Cells) -> Records:
     table["flags"][:] = cells.coded("history", _history)
     table["reply_flags"][:] = cells.coded("history", lambda cell: _history(cell.swapcase()))
     # The ports are ICMP's type and code, but a request has its answer's type in place of the code.
-    kind, icmp = table["source_port"], np.isin(protocol, (ICMP, ICMP6))
-    for number, errors in _ICMP_ERRORS.items():
-        table["target_port"][(protocol == number) & ~np.isin(kind, errors)] = 0
-    table["icmp"] = (kind << 8 | table["target_port"]) * icmp
+    kind, icmp = table["source_port"] << 8, is_icmp(protocol)
+    table["target_port"][icmp & ~is_icmp_error(protocol, kind)] = 0
+    table["icmp"] = (kind | table["target_port"]) * icmp
     return table
 
 
@@ -142,7 +139,7 @@ def _nfdump(cells: Cells) -> Records:
     if "target_port" in cells:
         # ICMP's type and code are written as `769`, or by newer versions as `3.1`.
         dotted = matching(cells.text("target_port"), f"^{_BYTE}[.,]{_BYTE}$")
-        icmp = np.isin(cells.protocol("protocol"), (ICMP, ICMP6))
+        icmp = is_icmp(cells.protocol("protocol"))
         cells.move("target_port", "icmp", icmp & np.asarray(dotted))
     table = _plain(cells, None)
     table["icmp"][:] = cells.coded("icmp", _type_and_code)

@@ -9,9 +9,8 @@ from nodes.traffic.records import Records, records
 from nodes.traffic.sources.links import IP, OTHER, UNKNOWN_LINK, Frames, ip_headers
 from nodes.traffic.sources.octets import Octets
 from nodes.traffic.sources.tally import Tally
-from nodes.traffic.table import ICMP, TCP, UDP, Column
+from nodes.traffic.table import TCP, UDP, Column, is_icmp
 
-ICMP6 = 58
 WITH_PORTS = (TCP, UDP, 33, 132, 136)  # and DCCP, SCTP and UDP-Lite
 MOST_EXTENSIONS = 12
 FRAGMENT_SECONDS = 60  # the longest that a host waits for the rest of a packet (RFC 8200)
@@ -97,7 +96,7 @@ def _read_transport(octets: Octets, packets: Packets) -> None:
     ported, first = np.isin(protocol, WITH_PORTS) & (room >= 4), octets.read(at, 2)
     table["source_port"] = first * ported
     table["target_port"] = octets.read(at + 2, 2) * ported
-    table["icmp"] = first * (((protocol == ICMP) | (protocol == ICMP6)) & (room >= 2))
+    table["icmp"] = first * (is_icmp(protocol) & (room >= 2))
     table["flags"] = octets.read(at + 13, 1) * ((protocol == TCP) & (room >= 14))
 
 

@@ -17,10 +17,12 @@ from nodes.traffic.sources.packets import Fragments, decode_packets
 from nodes.traffic.sources.source import Recording
 from nodes.traffic.sources.tables import open_table
 from nodes.traffic.sources.tally import Tally
+from nodes.traffic.sources.tunnels import Tunnels
 
 __all__ = ["ReadAs", "Recording", "open_recording", "open_recordings", "traffic_files"]
 
 # Whether a capture stands for its own packets, or for the flow exports that they carry.
+# Only `auto` opens tunnels.
 ReadAs = Literal["auto", "packets", "exports"]
 
 START = 2**16  # bytes by which the format is told
@@ -69,7 +71,8 @@ def _open(path: Path, read_as: ReadAs, label: str | None) -> Recording | Carrier
         if title := capture_format(start):
             if read_as == "exports" or (read_as == "auto" and carried.mostly_exports(opener)):
                 return Carrier(name, partial(carried.captured_datagrams, opener), captured=True)
-            return Recording(name, title, partial(_packets, opener), per_packet=True)
+            inside = partial(_packets, opener, open_tunnels=True) if read_as == "auto" else None
+            return Recording(name, title, partial(_packets, opener), read_inside=inside)
         if carried.is_ipfix_file(start):
             return Carrier(name, partial(carried.stored_datagrams, opener), captured=False)
         for signature, mend in _TO_CONVERT.items():
@@ -80,13 +83,13 @@ def _open(path: Path, read_as: ReadAs, label: str | None) -> Recording | Carrier
         return open_events(name, opener, start) or open_table(name, opener, label)
 
 
-def _packets(opener: Opener, tally: Tally) -> Iterator[Records]:
-    fragments, exports = Fragments(), 0
+def _packets(opener: Opener, tally: Tally, open_tunnels: bool = False) -> Iterator[Records]:
+    fragments, tunnels, exports = Fragments(), Tunnels(tally), 0
     for frames in read_frames(opener, tally):
         packets = decode_packets(frames, tally)
         fragments.complete(packets)
         exports += carried.count_exports(frames.octets, packets)
-        yield packets.table
+        yield tunnels.opened(frames, packets) if open_tunnels else packets.table
     if exports:
         tally.note(
             f"Some packets look like flow exports ({exports:,}). To read the flows that they "

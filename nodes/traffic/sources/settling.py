@@ -4,9 +4,9 @@ import numpy as np
 
 from nodes.traffic.grouping import take
 from nodes.traffic.records import IPV4, Records
-from nodes.traffic.sources.packets import ICMP6, WITH_PORTS
+from nodes.traffic.sources.packets import WITH_PORTS
 from nodes.traffic.sources.tally import LATEST, Tally
-from nodes.traffic.table import ICMP, TCP, Column
+from nodes.traffic.table import TCP, Column, is_icmp
 
 MOST = 2**48  # packets or bytes in one record, which keeps sums far from overflowing
 ETHERNET_HEADER, VLAN_TAG = 14, 4
@@ -35,7 +35,7 @@ def without_link_headers(table: Records, header: Column | int) -> None:
 
 def settled(table: Records, tally: Tally) -> Records:
     protocol = table["protocol"]
-    icmp = (protocol == ICMP) | (protocol == ICMP6)
+    icmp = is_icmp(protocol)
     # Without a field of their own, ICMP's type and code stand in the target port.
     table["icmp"] = np.where(table["icmp"], table["icmp"], table["target_port"]) * icmp
     ported = np.isin(protocol, WITH_PORTS)

@@ -8,9 +8,8 @@ import numpy as np
 from nodes.traffic.records import Records, records
 from nodes.traffic.sources.links import ETHERNET, RAW, Frames
 from nodes.traffic.sources.octets import Octets
-from nodes.traffic.sources.packets import ICMP6
 from nodes.traffic.sources.templates import Malformed
-from nodes.traffic.table import ICMP, Column
+from nodes.traffic.table import Column, is_icmp
 
 _HEADER, _IPV4, _IPV6 = 1, 3, 4  # kinds of flow record
 _SHORTEST = {_HEADER: 16, _IPV4: 32, _IPV6: 56}
@@ -91,7 +90,7 @@ def parsed_records(octets: Octets, kind: Column, at: Column) -> Records:
         source_port=source_port,
         target_port=target_port,
         flags=flags,
-        icmp=(source_port << 8 | target_port) * np.isin(protocol, (ICMP, ICMP6)),
+        icmp=(source_port << 8 | target_port) * is_icmp(protocol),
     )
     table["packets"][:] = 1
     return table

@@ -15,18 +15,19 @@ class Recording:
     name: str
     title: str
     read: Callable[[Tally], Iterator[Records]]
-    per_packet: bool = False  # each record is one packet
     two_way: bool = False  # the source has paired the directions
     lacks: frozenset[str] = frozenset()  # columns that this file cannot give, and so are zero
+    read_inside: Callable[[Tally], Iterator[Records]] | None = None  # opens a capture's tunnels
     records: int = 0
     tally: Tally = field(default_factory=Tally)
 
-    def batches(self) -> Iterator[Records]:
+    def batches(self, open_tunnels: bool = False) -> Iterator[Records]:
         """In the file's order, which need not be that of time. No batch is empty."""
         self.records, self.tally = 0, Tally()
         rates: set[int] = set()
+        read = self.read_inside if open_tunnels and self.read_inside else self.read
         with blamed(self.name, "file"):
-            for batch in self.read(self.tally):
+            for batch in read(self.tally):
                 if size := len(batch["time"]):
                     self.records += size
                     rates |= {int(batch["sampling"].min()), int(batch["sampling"].max())}
