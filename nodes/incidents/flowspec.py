@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 
 from nodes.incidents.proposal import Address, Network, Proposal
 from nodes.incidents.vectors import Vector
-from nodes.traffic.table import ACK, RST, SYN, TCP
+from nodes.traffic.table import ACK, ICMP, ICMP6, RST, SYN, TCP
 
 _FLAGS = {SYN: "=syn&!ack", SYN | ACK: "=syn&=ack", RST: "=rst"}
+_TOO_BIG = {ICMP: 3, ICMP6: 2}  # the types without which the victim's large packets get lost
 
 
 def announcements(proposals: Sequence[Proposal], expiry: int) -> str:
@@ -50,9 +51,13 @@ def _routes(proposal: Proposal, vector: Vector, verb: str) -> Iterator[str]:
     # Routers try a route with a source before one without (RFC 8955, 5.1).
     for network in proposal.allowed:
         yield route(network, "accept")
-    spared = "&".join(f"!={port}" for port in proposal.spared_ports(vector))
+    spared = []
+    if ports := proposal.spared_ports(vector):
+        spared.append("destination-port " + "&".join(f"!={port}" for port in ports))
+    if vector.protocol in _TOO_BIG:
+        spared.append(f"icmp-type !={_TOO_BIG[vector.protocol]}")
     limit = f"rate-limit {proposal.limit * proposal.packet_size}"  # bytes a second
-    yield route(None, limit, *[f"destination-port {spared}"] * bool(spared))
+    yield route(None, limit, *spared)
 
 
 def _prefix(place: Address | Network) -> str:

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from nodes.incidents.judge import Finding, Judge
-from nodes.incidents.vectors import Vector, packets_of, vectors
+from nodes.incidents.vectors import Vector, clients, packets_of, vectors
 from nodes.traffic.grouping import groups_of
 from nodes.traffic.records import address_text
-from nodes.traffic.table import UDP, Features
+from nodes.traffic.table import Features
 
 QUIET_SECONDS = 10  # that end an incident
-REMEMBERED = 256  # sources, vectors and ports of an incident: the heaviest ones
+REMEMBERED = 256  # sources, vectors and clients of an incident: the heaviest ones
 SOURCES_SHOWN = 5
 
 Key = TypeVar("Key")
@@ -37,7 +37,7 @@ class Incident:
     other_packets: int = 0  # the most that were not flagged in one window
     sources: Counter[str] = field(default_factory=Counter)  # packets by address
     vectors: Counter[Vector] = field(default_factory=Counter)
-    served: Counter[int] = field(default_factory=Counter)  # answered UDP flows by port
+    clients: Counter[Vector] = field(default_factory=Counter)  # flows that the target answered
 
     def add(self, finding: Finding) -> None:
         if finding.rate / finding.threshold > self.rate / self.threshold:
@@ -49,9 +49,7 @@ class Incident:
         self.bytes += int((packets * flows["bytes"] / flows["packets"]).sum())
         self.other_packets = max(self.other_packets, int(packets_of(finding.others).sum()))
         self.vectors = _heaviest(self.vectors + vectors(flows))
-        others = finding.others
-        ports = others["target_port"][others["answered"] & (others["protocol"] == UDP)]
-        self.served = _heaviest(self.served + Counter(ports.tolist()))
+        self.clients = _heaviest(self.clients + clients(finding.others))
 
         source = groups_of(flows["source"])
         sent, firsts = np.bincount(source, packets), np.unique(source, return_index=True)[1]

@@ -4,12 +4,17 @@ from collections.abc import Sequence
 
 from nodes.incidents.proposal import Proposal
 from nodes.incidents.vectors import Vector
-from nodes.traffic.table import ACK, RST, SYN, TCP
+from nodes.traffic.table import ACK, ICMP6, RST, SYN, TCP
 
 _FLAGS = {
     SYN: "tcp flags & (syn | ack) == syn",
     SYN | ACK: "tcp flags & (syn | ack) == syn | ack",
     RST: "tcp flags & rst == rst",
+}
+# What a limit on a whole protocol must let pass, and connection tracking does not vouch for.
+_VITAL = {
+    TCP: "tcp flags & (syn | ack) != syn ",  # new clients
+    ICMP6: "icmpv6 type != 133-136 ",  # neighbour discovery
 }
 # Before connection tracking reassembles fragments (-400); after it has run (-200), before NAT.
 _PRIORITIES = {"fragments": -450, "floods": -150}
@@ -66,6 +71,8 @@ def _rules(proposal: Proposal, vector: Vector, victim: str) -> list[str]:
     if proposal.limit and not objection:
         # Connections that are up, and replies to the victim's own requests, pass untouched.
         state = "" if vector.fragments else "ct state != { established, related } "
+        if not (vector.flags or vector.fragments):
+            state += _VITAL.get(vector.protocol, "")
         if spared := proposal.spared_ports(vector):
             state += f"udp dport != {{ {', '.join(map(str, spared))} }} "
         actions.append(f"{state}limit rate over {proposal.limit}/second")

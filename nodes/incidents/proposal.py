@@ -1,6 +1,7 @@
 """What to filter for an incident, whatever language the filter speaks."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
 
@@ -16,6 +17,7 @@ HEAVY_SOURCE = 50  # packets a second. A forged address is used once or twice.
 HEAVY_SHARE = 0.005  # of the incident's packets, which one sampled packet does not reach
 MOST_SPARED = 8  # ports
 LEAST_LIMIT = 100  # packets a second
+LEAST_SIZE = 40  # bytes. An export may count none, and to FlowSpec a limit of 0 means drop.
 
 
 @dataclass(frozen=True)
@@ -27,19 +29,26 @@ class Proposal:
     blocked: Sequence[Address]  # sources whose packets of those vectors are dropped
     limit: int | None  # packets a second of each vector from anybody else; None: no need
     packet_size: int
-    served: Sequence[int]  # UDP ports on which the target answered its clients
+    clients: Sequence[Vector]  # what the target answered, the commonest first
 
     def spared_ports(self, vector: Vector) -> Sequence[int]:
         """Those that a limit on this vector would otherwise close."""
-        broad = vector == Vector(UDP)
-        return self.served if broad else ()
+        ports = dict.fromkeys(
+            client.target_port
+            for client in self.clients
+            if client.target_port and vector in (Vector(UDP), Vector(UDP, client.source_port))
+        )
+        return sorted(list(ports)[:MOST_SPARED])
 
     def objection(self, vector: Vector) -> str | None:
         """Why a limit on this vector would lock the victim's clients out with the flood."""
         if vector.flags == SYN and not vector.size:
             return "No limit on these SYNs: clients send the same. Use SYN cookies or a SYN proxy."
-        if vector.protocol == UDP and vector.target_port in self.served:
+        served = [c.target_port for c in self.clients if c.protocol == vector.protocol]
+        if vector.target_port and vector.target_port in served:
             return f"No limit on UDP port {vector.target_port}: it serves clients. Scrub upstream."
+        if served and vector.protocol != UDP:
+            return f"No limit on protocol {vector.protocol}: the victim uses it. Scrub upstream."
         return None
 
 
@@ -47,12 +56,18 @@ def propose(
     incidents: Sequence[Incident], seconds: int, allowed: Collection[Network]
 ) -> list[Proposal]:
     """No rule drops all that goes to a victim: that would complete the attack."""
-    victims = {incident.target for incident in incidents}
+    # All the rules are in force at once, so each must spare the clients that any incident showed.
+    victims: defaultdict[str, Counter[Vector]] = defaultdict(Counter)
+    for incident in incidents:
+        victims[incident.target].update(incident.clients)
     return [_proposal(incident, seconds, allowed, victims) for incident in incidents]
 
 
 def _proposal(
-    incident: Incident, seconds: int, allowed: Collection[Network], victims: Collection[str]
+    incident: Incident,
+    seconds: int,
+    allowed: Collection[Network],
+    victims: Mapping[str, Counter[Vector]],
 ) -> Proposal:
     target, packets = ip_address(incident.target), incident.packets
     least = max(HEAVY_SOURCE * incident.windows * seconds, HEAVY_SHARE * packets)
@@ -74,6 +89,6 @@ def _proposal(
         [network for network in allowed if network.version == target.version],
         sorted(heavy, key=int),
         limit if left > LEAST_SHARE * packets else None,
-        incident.bytes // packets,
-        sorted(port for port, _ in incident.served.most_common(MOST_SPARED) if port),
+        max(incident.bytes // packets, LEAST_SIZE),
+        [client for client, _ in victims[incident.target].most_common()],
     )

@@ -1,13 +1,15 @@
 """The kinds of packet that a flood is made of, in terms that a filter can match."""
 
 from collections import Counter
+from collections.abc import Sequence
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from nodes.traffic import portable
 from nodes.traffic.grouping import group_sums, groups_of
-from nodes.traffic.table import ACK, FIN, PSH, RST, SYN, TCP, UDP, Column, Flows
+from nodes.traffic.table import ACK, FIN, PSH, RST, SYN, TCP, UDP, Column, Flows, is_icmp
 
 LEAST_SHARE = 0.05  # of a flood's packets, for a port or a vector to be named
 
@@ -31,7 +33,8 @@ def packets_of(flows: Flows) -> Column:
 def vectors(flows: Flows) -> Counter[Vector]:
     """Packets by vector. A port counts where many flows share it: the rest are random."""
     protocol, flags, packets = flows["protocol"], flows["flags"], packets_of(flows)
-    source_port, target_port = flows["source_port"], flows["target_port"]
+    ported = np.isin(protocol, (TCP, UDP))  # FlowSpec matches no other protocol's ports
+    source_port, target_port = flows["source_port"] * ported, flows["target_port"] * ported
 
     def shared(port: Column) -> Column:
         groups = groups_of(protocol, port)
@@ -51,10 +54,25 @@ def vectors(flows: Flows) -> Counter[Vector]:
         source_port * (reflected & shared(source_port)),
         target_port * (~reflected & shared(target_port)),
         bare,
-        np.isin(protocol, (TCP, UDP)) & (source_port == 0) & (target_port == 0),
+        ported & (source_port == 0) & (target_port == 0),
         headers * ((bare == SYN) & (flows["bytes"] == headers * flows["packets"])),
     )
+    return _tallied(columns, packets)
+
+
+def clients(flows: Flows) -> Counter[Vector]:
+    """The answered flows that a limit could meet, by the narrowest vector that matches them."""
+    protocol = flows["protocol"]
+    flows = flows.take(flows["answered"] & (protocol != TCP) & ~is_icmp(protocol))
+    protocol, source_port = flows["protocol"], flows["source_port"]
+    udp = protocol == UDP
+    source_port = source_port * (udp & portable.is_service(source_port))
+    return _tallied((protocol, source_port, flows["target_port"] * udp), flows["weight"])
+
+
+def _tallied(columns: Sequence[Column], amounts: Column) -> Counter[Vector]:
+    """`columns` are a vector's first fields."""
     groups = groups_of(*columns)
     firsts = np.unique(groups, return_index=True)[1]
-    kinds = map(Vector._make, zip(*(column[firsts].tolist() for column in columns), strict=True))
-    return Counter(dict(zip(kinds, map(int, np.bincount(groups, packets)), strict=True)))
+    kinds = starmap(Vector, zip(*(column[firsts].tolist() for column in columns), strict=True))
+    return Counter(dict(zip(kinds, map(int, np.bincount(groups, amounts)), strict=True)))

@@ -93,6 +93,10 @@ FLOODS = {
     "answered pings": with_replies(packets(2000, ICMP, 1028, icmp=8 << 8), 1028, icmp=0),
     "pings of one source": packets(10_000, ICMP, 84, ATTACKER, icmp=8 << 8),
     "GRE": packets(600, 47, 576),
+    "SCTP": packets(600, 132, 576, source_port=np.arange(600) + 32768, target_port=2905),
+    "pings over IPv6": packets(
+        600, 58, 104, hosts(600) + np.uint64(0x2001 << 48), "2001:db8::2", icmp=128 << 8
+    ),
     "random UDP that gets ICMP errors": together(
         sent := packets(4000, UDP, 540, ATTACKER),
         replies(sent, 568, protocol=ICMP, icmp=0x0303, source_port=0, target_port=0),

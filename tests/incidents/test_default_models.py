@@ -27,11 +27,16 @@ from tests.sources.building import (
     FLOW,
     NOW,
     data_set,
+    ethernet,
     exported,
+    ip,
     message,
+    pcap,
     pcap_of,
     read,
     template_set,
+    tunnelled,
+    udp,
 )
 
 
@@ -158,10 +163,36 @@ def test_an_incident_says_when_where_what_how_fast_from_whom_and_why(run, tmp_pa
     assert (incident["rate"], incident["threshold"], incident["bytes"]) == (300, 30, 900 * 468)
     heaviest = np.unique(flood["source"], axis=0, return_counts=True)[1].max()
     assert incident["top_sources"][0]["packets"] == heaviest
-    assert {"from_ntp", "from_service"} & {reason["feature"] for reason in incident["features"]}
+    # Which of these weigh most is the model's affair.
+    telling = {"from_ntp": 1, "from_service": 1, "packet_size": 468, "unanswered_flows": 300}
+    reasons = {reason["feature"]: reason["value"] for reason in incident["features"]}
+    assert len(reasons) == 4 and telling.items() & reasons.items()
+    assert all(reason["value"] != reason["usual"] for reason in incident["features"])
     detect(run, [capture], None, as_json=False)
     shown = capsys.readouterr().out
     assert f"NTP flood on {VICTIM}" in shown and "300 flagged flows a second" in shown
+
+
+@pytest.mark.parametrize("tunnel", ["ERSPAN II", "VXLAN"])
+def test_a_mirror_in_a_tunnel_gets_the_verdicts_of_what_it_carries(run, tmp_path, capsys, tunnel):
+    traffic = together(crowd(1200, seconds=4), packets(300, TCP, 40, flags=SYN, start=2, seconds=1))
+    (tmp_path / "mirror.pcap").write_bytes(pcap_of(traffic, tunnel=tunnel))
+    mirrored = reported(run, tmp_path / "mirror.pcap", capsys)
+    assert [(i["target"], i["packets"]) for i in mirrored["incidents"]] == [(VICTIM, 300)]
+    assert mirrored["incidents"] == reported(run, saved(tmp_path, traffic), capsys)["incidents"]
+
+
+def test_a_botnets_gre_flood_of_well_formed_packets_names_its_victim(run, tmp_path, capsys):
+    bots, targets = (map(address_text, scenes.hosts(3000, n)) for n in (100, 2**24))
+    frames = [
+        tunnelled(
+            ethernet(ip(udp(payload=bytes(512)), 17, bot, target)), "bridged GRE", bot, VICTIM
+        )
+        for bot, target in zip(bots, targets, strict=True)
+    ]
+    (tmp_path / "gre.pcap").write_bytes(pcap(frames, (NOW + np.arange(3000) / 3000).tolist()))
+    (incident,) = reported(run, tmp_path / "gre.pcap", capsys)["incidents"]
+    assert (incident["target"], incident["packets"]) == (VICTIM, 3000)
 
 
 def test_a_file_that_lacks_features_is_refused_by_their_names(run, tmp_path):
@@ -176,8 +207,8 @@ def test_a_file_that_lacks_features_is_refused_by_their_names(run, tmp_path):
 
 def rules_for(judge, *tables, allowed=()):
     incidents = Incidents(1)
-    incidents.add(findings(judge, together(*tables)))
-    files = rule_files(list(incidents.open.values()), 1, Policy(5400, allow_list(allowed)))
+    ended = incidents.add(findings(judge, together(*tables)))
+    files = rule_files([*ended, *incidents.open.values()], 1, Policy(5400, allow_list(allowed)))
     return files["nftables.nft"], files["flowspec-announce.txt"]
 
 
@@ -217,6 +248,40 @@ def test_a_forged_flood_gets_a_limit_on_what_clients_do_not_send(judge):
     for alike in packets(600, TCP, 60, flags=SYN), packets(9000, UDP, 900, target_port=53):
         nft, flowspec = rules_for(judge, clients, alike)
         assert "drop" not in nft and "announce flow" not in flowspec and "No limit on" in nft
+
+
+def test_a_limit_on_a_whole_protocol_spares_what_the_victim_cannot_do_without(judge):
+    nft, _ = rules_for(judge, packets(600, TCP, 40, flags=ACK, target_port=443))
+    assert "tcp flags & (syn | ack) != syn limit" in nft
+    nft, flowspec = rules_for(judge, scenes.FLOODS["pings over IPv6"])
+    assert "icmpv6 type != 133-136 limit" in nft and "icmp-type !=2;" in flowspec
+    assert "icmp-type !=3;" in rules_for(judge, scenes.FLOODS["answered pings"])[1]
+
+
+def test_no_limit_meets_the_victims_own_tunnel_its_peers_or_a_quiet_service(judge):
+    tunnel = scenes.with_replies(packets(40, 47, 576, ATTACKER), 576)
+    nft, flowspec = rules_for(judge, tunnel, scenes.FLOODS["GRE"])
+    assert "drop" not in nft and "announce flow" not in flowspec and "protocol 47" in nft
+
+    peers = scenes.with_replies(packets(20, UDP, 300, source_port=500, target_port=500), 300)
+    nft, flowspec = rules_for(judge, peers, packets(4000, UDP, 900, source_port=500))
+    assert "udp dport != { 500 } limit" in nft and "destination-port !=500" in flowspec
+
+    busy = packets(400, UDP, 90, target_port=7000 + np.arange(400) % 10)
+    clients = scenes.with_replies(together(busy, packets(4, UDP, 90, target_port=53)), 200)
+    assert "drop" not in rules_for(judge, clients, packets(9000, UDP, 900, target_port=53))[0]
+
+    bursts = (packets(9000, UDP, 900, target_port=53, start=start) for start in (0, 30))
+    nft, _ = rules_for(judge, clients, *bursts)
+    assert "victim_2" in nft and "drop" not in nft
+
+
+def test_a_limit_is_never_zero_nor_on_ports_that_flowspec_cannot_match(judge):
+    incidents = Incidents(1)
+    incidents.add(findings(judge, scenes.FLOODS["SCTP"]))
+    incidents.open[VICTIM].bytes = 0  # as from an exporter that leaves the field empty
+    route = rule_files([incidents.open[VICTIM]], 1, Policy())["flowspec-announce.txt"]
+    assert route.endswith("/32; protocol =132; } then { rate-limit 4000; } }\n")
 
 
 def test_rules_are_written_once_with_a_withdrawal_for_each_route(run, tmp_path, capsys):
