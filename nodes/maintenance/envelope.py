@@ -59,7 +59,7 @@ def unseal(secret: bytes, domain: bytes, record: Record, envelope: bytes) -> Not
     public, start = envelope[:KEY], KEY + COUNT
     end = min(start + WRAPPED * int.from_bytes(envelope[KEY:start]), len(envelope))
     own = _private(secret, "reader")
-    with suppress(ValueError, InvalidTag, msgspec.DecodeError):
+    with suppress(ValueError, InvalidTag, msgspec.DecodeError, RecursionError):
         wrapping = _shared(own, public, public, own.public_key().public_bytes_raw())
         for at in range(start, end, WRAPPED):
             with suppress(InvalidUnwrap):

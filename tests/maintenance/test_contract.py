@@ -1,10 +1,11 @@
 import random
 from dataclasses import replace
+from functools import cache
 
 import pytest
 from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from contracts import maintenance
 from contracts.consortium import Role
@@ -58,6 +59,9 @@ def after(steps):
     return workshop
 
 
+unchanged_after = cache(after)  # for calls that are refused
+
+
 def test_the_six_operations_come_back_with_every_field_and_move_the_stock():
     workshop = after(6)
     entries = workshop.entries()
@@ -101,13 +105,13 @@ def test_one_second_past_the_service_level_is_recorded_as_missed():
     ],
 )
 def test_each_refusal_says_what_is_wrong(steps, seat, record, error):
-    workshop = after(steps)
+    workshop = unchanged_after(steps)
     assert workshop.write(seat, record) == error
     assert len(workshop.entries()) == steps
 
 
 def test_the_higher_authorities_write_nothing_and_only_the_state_issues_keys():
-    workshop = after(0)
+    workshop = unchanged_after(0)
     errors = {workshop.write(seat, record) for seat in (RTA, STA) for _, record in WORKFLOW}
     assert errors == {"WrongRole"}
     with pytest.raises(Reverted):
@@ -182,7 +186,7 @@ class AnyCalls(RuleBasedStateMachine):
         (_, terms), used = self.earlier(Agreement, agreement), sum(n for _, n in parts)
         allowed = terms and terms.team == address(seat) and time >= 50 and used <= self.tyres[seat]
         if self.attempt(seat, Job(id, agreement, "bus", 50, time, parts), allowed):
-            self.tyres[seat] -= used
+            self.move_stock(seat, -used)
 
     @call(seat=mostly(MT, MT2), id=IDS, supplier=mostly(SP, SP2), due=TIMES, parts=LINES)
     def order(self, seat, id, supplier, due, parts):
@@ -194,7 +198,7 @@ class AnyCalls(RuleBasedStateMachine):
         team, order = self.earlier(Order, id)
         allowed = order and order.supplier == address(seat) and time >= order.time
         if self.attempt(seat, Delivery(id, time, amount), allowed):
-            self.tyres[team] += sum(quantity for _, quantity in order.parts)
+            self.move_stock(team, sum(quantity for _, quantity in order.parts))
 
     @call(seat=mostly(MT, MT2), id=IDS, time=TIMES, amount=AMOUNTS)
     def pay_supplier(self, seat, id, time, amount):
@@ -209,13 +213,17 @@ class AnyCalls(RuleBasedStateMachine):
         allowed = job and seat == authority and amount == terms.cost and time >= job.time
         self.attempt(seat, TeamPayment(id, time, amount), allowed)
 
-    @invariant()
-    def stock_is_what_came_less_what_was_used(self):
+    def move_stock(self, team, tyres):
+        self.tyres[team] += tyres
+        self.audit_stock()
+
+    def audit_stock(self):
         for team in (MT, MT2):
             held = self.workshop.contract.call("stock", address(team), b"tyre")
             assert held == (self.tyres[team],)
 
     def teardown(self):
+        self.audit_stock()
         on_chain = [(entry.author, entry.record) for entry in self.workshop.entries()]
         assert on_chain == [(address(seat), record) for seat, record in self.written.values()]
 

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import msgspec
 import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
@@ -133,6 +134,12 @@ def test_an_envelope_opens_for_its_readers_alone_and_only_on_its_own_record():
         flipped = envelope[:at] + bytes([envelope[at] ^ 1]) + envelope[at + 1 :]
         assert unseal(reader, DOMAIN, ORDER, envelope[:at]) is None
         assert unseal(reader, DOMAIN, ORDER, flipped) is None or at in range(34, 74)
+
+
+def test_an_author_cannot_crash_a_reader_with_a_deeply_nested_text():
+    nested = msgspec.Raw(b"\x93\xa0\xa0" + b"\x91" * 50_000 + b"\0")
+    envelope = seal(b"\1" * 32, DOMAIN, ORDER, nested, [reader_key(bytes(32))])
+    assert unseal(bytes(32), DOMAIN, ORDER, envelope) is None
 
 
 def test_another_text_record_or_author_gets_another_key():
