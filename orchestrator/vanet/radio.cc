@@ -177,6 +177,10 @@ void Build(uint64_t run) {
     AodvHelper aodv;
     aodv.Set("EnableHello", BooleanValue(false));
     aodv.Set("DestinationOnly", BooleanValue(true));  // or a whole convoy answers each request
+    // By default a route lapses after 3 s, and most messages would set off a search of their own.
+    aodv.Set("ActiveRouteTimeout", TimeValue(Seconds(20)));
+    aodv.Set("MyRouteTimeout", TimeValue(Seconds(40)));
+    aodv.Set("TtlIncrement", UintegerValue(1));
     InternetStackHelper internet;
     internet.SetIpv6StackInstall(false);
     internet.SetRoutingHelper(aodv);
