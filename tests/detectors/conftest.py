@@ -35,5 +35,5 @@ def trained(card, toy):
     ensemble.scaling = survey(features[labels == 0])
     batches = ensemble.scaled(features).view(80, 32, -1)
     truth = torch.from_numpy(labels).view(80, 32)
-    descend(ensemble, batches, truth, torch.zeros(80, 32, dtype=torch.bool), 0.3)
+    descend(ensemble, batches, truth, torch.zeros(80, 32, dtype=torch.bool), 0.6)
     return ensemble

@@ -10,14 +10,14 @@ from nodes.detectors.training import descend
 from nodes.traffic.cic import without_padding
 
 
-def test_a_flagged_benign_flow_is_drawn_often_and_a_mislabelled_one_is_not(trained, toy):
-    features, labels = toy(2000, 1)
-    flagged_benign, mislabelled = np.flatnonzero(labels > 0)[-1], np.flatnonzero(labels == 0)[-1]
-    labels[[flagged_benign, mislabelled]] = 0, 1
+def test_flagged_benign_flows_are_drawn_more_often_than_mislabelled_ones(trained, toy):
+    features, labels = toy(6000, 1)
+    flagged, mislabelled = np.flatnonzero(labels > 0)[-100:], np.flatnonzero(labels == 0)[-100:]
+    labels[flagged], labels[mislabelled] = 0, 1
     flows = trained.scaled(features).numpy()
-    rows = doubtful_rows(trained, flows, labels, 1000, np.random.default_rng(0))
-    assert np.array_equal(labels[rows] > 0, labels[:1000] > 0)
-    assert (rows == flagged_benign).sum() > 3 > (rows == mislabelled).sum()
+    rows = doubtful_rows(trained, flows, labels, 3000, np.random.default_rng(0))
+    assert np.array_equal(labels[rows] > 0, labels[:3000] > 0)
+    assert np.isin(rows, flagged).sum() > 2 * np.isin(rows, mislabelled).sum()
 
 
 def sized_alike():

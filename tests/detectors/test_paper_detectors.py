@@ -18,7 +18,7 @@ def train(request, card, toy):
         ensemble.scaling = survey(features[labels == 0])
         batches = ensemble.scaled(features).view(60, 32, -1)
         truth = torch.from_numpy(labels).view(60, 32)
-        descend(ensemble, batches, truth, torch.zeros(60, 32, dtype=torch.bool), 0.3)
+        descend(ensemble, batches, truth, torch.zeros(60, 32, dtype=torch.bool), 0.6)
         return ensemble
 
     return train
