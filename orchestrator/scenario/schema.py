@@ -33,9 +33,12 @@ AnyCase = BeforeValidator(_word)
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,31}$")]
 LinkName = Annotated[str, BeforeValidator(_link)]
 Pairs = Annotated[  # None stands for `all`
-    Annotated[list[LinkName], Field(min_length=1)] | None, BeforeValidator(_all_or_list)
+    Annotated[list[LinkName], Field(min_length=1)] | None,
+    BeforeValidator(_all_or_list, Literal["all"] | str | list[str] | None),
 ]
-Paths = Annotated[list[Path], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Paths = Annotated[
+    list[Path], BeforeValidator(lambda v: [v] if isinstance(v, str) else v, str | list[str])
+]
 Window = Annotated[int, Field(ge=0, le=MOST_WINDOWS)]
 Chance = Annotated[float, Field(ge=0, le=1)]
 Milliseconds = Annotated[float, Field(ge=0, le=60_000)]
@@ -107,7 +110,8 @@ class Training(Section):
     learning_rate: float = Field(default=1.0, gt=0, le=100)
     momentum: float = Field(default=0.8, ge=0, lt=1)
     aggregation: Annotated[
-        Aggregation, BeforeValidator(lambda v: {"rule": v} if isinstance(v, str) else v)
+        Aggregation,
+        BeforeValidator(lambda v: {"rule": v} if isinstance(v, str) else v, str | Aggregation),
     ] = Aggregation()
     checkpoint_every: int = Field(default=10, ge=1)
     alone: bool = False
@@ -216,9 +220,9 @@ def _default_links(fields: dict[str, Any]) -> list[str]:
 
 class Scenario(Section):
     seed: int = Field(default=7, ge=0, lt=2**63)
-    nodes: dict[Name, Annotated[Node, BeforeValidator(lambda v: {} if v is None else v)]] = Field(
-        default=FIVE_NODES, min_length=1, max_length=MOST_NODES
-    )
+    nodes: dict[
+        Name, Annotated[Node, BeforeValidator(lambda v: {} if v is None else v, Node | None)]
+    ] = Field(default=FIVE_NODES, min_length=1, max_length=MOST_NODES)
     outside: list[Name] = [
         *("sensors", "uplink", "internet", "depot", "roadside", "vehicles", "cameras")
     ]
