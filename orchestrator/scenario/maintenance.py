@@ -49,9 +49,9 @@ class Maintenance(Section):
     count: int = Field(default=200, ge=1, le=MOST_OPERATIONS)
     vehicles: int = Field(default=60, ge=1, le=100_000)
     late: float = Field(default=0.1, ge=0, le=1)  # of generated jobs and deliveries
-    parts: dict[PartName, Annotated[Part, BeforeValidator(lambda v: {} if v is None else v)]] = (
-        Field(default_factory=_default_parts, max_length=MOST_PARTS)
-    )
+    parts: dict[
+        PartName, Annotated[Part, BeforeValidator(lambda v: {} if v is None else v, Part | None)]
+    ] = Field(default_factory=_default_parts, max_length=MOST_PARTS)
     start: int = Field(default=0, ge=0)
     end: int | None = Field(default=None, ge=1)
     compare: bool = True
