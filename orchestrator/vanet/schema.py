@@ -27,8 +27,8 @@ Range = Annotated[float, Field(ge=50, le=2000)]
 
 class Road(Section):
     file: Path | None = None  # a SUMO network or an OpenStreetMap extract
-    origin: Annotated[str, BeforeValidator(str)] | None = None  # edges of that file
-    destination: Annotated[str, BeforeValidator(str)] | None = None
+    origin: Annotated[str, BeforeValidator(str, str | int)] | None = None  # edges of that file
+    destination: Annotated[str, BeforeValidator(str, str | int)] | None = None
     length: float = Field(default=18_000, ge=500, le=200_000)  # these three without a file
     lanes: int = Field(default=3, ge=1, le=8)
     speed: float = Field(default=33.3, ge=1, le=70)
@@ -104,8 +104,8 @@ class Vanet(Section):
         Station,
         Annotated[
             list[str],
-            BeforeValidator(lambda v: [v] if isinstance(v, str) else v),
             Field(min_length=1, max_length=2),
+            BeforeValidator(lambda v: [v] if isinstance(v, str) else v, str | list[str]),
         ],
     ] = Field(min_length=1)
     simulation: Simulation = Simulation()
