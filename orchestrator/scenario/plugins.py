@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
-from federation.rule import Rule
 from federation.rules import RULES
 from nodes.detectors.card import BUILT_IN, own_detectors
 from nodes.detectors.importing import import_named
@@ -15,11 +14,14 @@ from orchestrator.scenario.mistakes import Mistake, Place, suggest
 from orchestrator.scenario.schema import Scenario
 
 if TYPE_CHECKING:
+    from federation.rule import Rule
     from orchestrator.attackers.ledger_seams import LedgerAttacker
     from orchestrator.attackers.training_seams import TrainingAttacker
 
 
-def rule(scenario: Scenario) -> Rule:
+def rule(scenario: Scenario) -> "Rule":
+    from federation.rule import Rule  # loads numpy
+
     place, named = ("training", "aggregation"), scenario.training.aggregation
     built: Rule = _build(_find(named.rule, RULES, (Rule,), place), named.parameters, place)
     try:
