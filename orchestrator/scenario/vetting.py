@@ -6,7 +6,7 @@ from nodes.traffic.families import BENIGN, GENERATED, family_key
 from orchestrator.scenario import plugins
 from orchestrator.scenario.file import ScenarioFile
 from orchestrator.scenario.mistakes import Mistake, Place, suggest
-from orchestrator.scenario.schema import Scenario
+from orchestrator.scenario.schema import Aggregation, Scenario
 
 
 def vet(file: ScenarioFile) -> Scenario:
@@ -15,7 +15,8 @@ def vet(file: ScenarioFile) -> Scenario:
         if not scenario.data.paths:
             require_families(scenario, GENERATED)
         plugins.require_detectors(scenario)
-        plugins.rule(scenario)
+        if scenario.training.aggregation != Aggregation():  # which suits any number of members
+            plugins.rule(scenario)
         plugins.attackers(scenario)
         if scenario.maintenance:
             from orchestrator.maintenance.schedule import schedule  # loads web3
