@@ -6,10 +6,14 @@ import sys
 from typing import Annotated
 
 import typer
+import typer.core
 
 from nodes.errors import InputError
 from orchestrator.commands import files, maintenance, papers, pilot, reading, running, vanet
 from orchestrator.failures import describe
+
+# Or typer 0.20 loads rich to escape `[required]` for it, even where the help is plain text.
+typer.core.HAS_RICH = False
 
 app = typer.Typer(
     help="Federated DDoS detection, with verdicts on a replicated chain.",
