@@ -1,5 +1,6 @@
 """The commands that check and run a scenario."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,6 +16,23 @@ from orchestrator.commands.options import (
 )
 
 app = typer.Typer()
+
+
+@app.command()
+def init(
+    path: Annotated[Path, typer.Argument(metavar="[FILE]", help="A new file.")] = Path(
+        "scenario.yaml"
+    ),
+) -> None:
+    """Write a commented scenario to start from, and a JSON Schema for editors."""
+    from shlex import quote
+
+    from orchestrator.scenario.starter import SCHEMA, write_starter
+    from orchestrator.terminal.console import say
+
+    if not write_starter(path):
+        say(f"Kept {path.with_name(SCHEMA)}, which is not this version's schema.")
+    say(f"Wrote {path}. Edit it, and then: signalbox run {quote(str(path))}")
 
 
 @app.command()
