@@ -21,22 +21,21 @@ def plot(title: str, staged: Staged, measured: Measured) -> bytes:
     width, height = np.ptp(staged.route.line, axis=0)
     flat = height < width / 4
     figure = Figure((11, 9) if flat else (14, 8), layout="constrained")
-    panels = [["road"], ["load"], ["delivery"], ["speed"]]
     axes = figure.subplot_mosaic(
-        panels if flat else [["road", *panel] for panel in panels[1:]],
+        "R;L;D;S" if flat else "RL;RD;RS",  # road, load, delivery, speed
         height_ratios=[1.2, 1.5, 1, 0.8][not flat :],
         width_ratios=[1] if flat else [1, 2],
     )
     figure.suptitle(title, parse_math=False)
-    _road(axes["road"], staged)
-    _load(axes["load"], staged, measured)
-    _delivery(axes["delivery"], staged, measured)
+    _road(axes["R"], staged)
+    _load(axes["L"], staged, measured)
+    _delivery(axes["D"], staged, measured)
     speeds = np.ma.masked_invalid(staged.movement.speeds)
-    axes["speed"].plot(3.6 * speeds.mean(1), color=NORMAL, linewidth=1)
-    axes["speed"].set(ylabel="mean speed (km/h)", xlabel="time (s)", ylim=(0, None))
-    for name in ("load", "delivery", "speed"):
-        _shade(axes[name], staged, labelled=name == "load")
-    for name in ("load", "delivery"):
+    axes["S"].plot(3.6 * speeds.mean(1), color=NORMAL, linewidth=1)
+    axes["S"].set(ylabel="mean speed (km/h)", xlabel="time (s)", ylim=(0, None))
+    for name in "LDS":
+        _shade(axes[name], staged, labelled=name == "L")
+    for name in "LD":
         axes[name].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     file = io.BytesIO()
     figure.savefig(file, format="png", dpi=100)
@@ -60,11 +59,11 @@ def _road(axes: Axes, staged: Staged) -> None:
         axes.add_patch(Circle((x, y), reach, color=_colour(place), alpha=0.2, linewidth=0))
         axes.plot(x, y, "^", color=_colour(place), markersize=9, zorder=1)
         axes.text(x, y + reach, name, ha="center", va="bottom", color=_colour(place))
-    axes.scatter(*points[units:].T, s=8, color=NORMAL, label="vehicle")
+    axes.plot(*points[units:].T, ".", color=NORMAL, markersize=4, label="vehicle")
     if casts:
-        axes.scatter(*points[casts[0].attackers].T, s=16, color=ATTACK, label="attacker")
-        ring = {"facecolors": "none", "edgecolors": ATTACK, "s": 220, "label": "victim"}
-        axes.scatter(*points[casts[0].victim], **ring)  # type: ignore[arg-type]
+        axes.plot(*points[casts[0].attackers].T, ".", color=ATTACK, label="attacker")
+        victim = points[casts[0].victim]
+        axes.plot(*victim, "o", color=ATTACK, fillstyle="none", markersize=15, label="victim")
     axes.margins(0.03, 0.15)
     axes.set_aspect("equal", "datalim")
     axes.set(title=f"The road at {second} s, with each unit's range", xlabel="km", ylabel="km")
