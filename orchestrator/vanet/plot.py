@@ -32,7 +32,8 @@ def plot(title: str, staged: Staged, measured: Measured) -> bytes:
     _delivery(axes["D"], staged, measured)
     speeds = np.ma.masked_invalid(staged.movement.speeds)
     axes["S"].plot(3.6 * speeds.mean(1), color=NORMAL, linewidth=1)
-    axes["S"].set(ylabel="mean speed (km/h)", xlabel="time (s)", ylim=(0, None))
+    axes["S"].set(title="Mean speed", ylabel="km/h", xlabel="time (s)")
+    axes["S"].set_ylim(0, 1.1 * axes["S"].get_ylim()[1])
     for name in "LDS":
         _shade(axes[name], staged, labelled=name == "L")
     for name in "LD":

@@ -43,7 +43,7 @@ def lay_out(simulation: Simulation, work: Path) -> Route:
         raise Mistake(("road", "file"), f"{road.file} has no road for cars. Give another area.")
     trip = _trip(road, edges)
 
-    shapes = [np.array(edge.getShape(includeJunctions=True)) for edge in trip]
+    shapes = [np.array(edge.getShape()) for edge in trip]
     line = np.concatenate(shapes)
     along = np.append(0, np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum())
     length, count = float(along[-1]), simulation.units.count
@@ -61,7 +61,7 @@ def lay_out(simulation: Simulation, work: Path) -> Route:
         length,
         np.stack([np.interp(at, along, axis) for axis in line.T], 1),
         [[lane.getID() for lane in trip[place].getLanes()] for place in beside],
-        [np.array(edge.getShape(includeJunctions=True)) for edge in edges],
+        [np.array(edge.getShape()) for edge in edges],
     )
 
 

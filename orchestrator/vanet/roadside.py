@@ -122,7 +122,7 @@ def unit_flows(staged: Staged, unit: str, seconds: int) -> Flows:
     # A capture begins with a header of 24 bytes.
     heard = staged.capture(unit).stat().st_size > 24
     if not heard or not (tables := list(flows_of(recordings, seconds))):
-        raise Mistake(("units",), f"no vehicle comes near {unit}. Move it, or raise `seconds`.")
+        raise Mistake(("units",), f"{unit} sees no packet. Move it, or raise `seconds`.")
     flows = Flows.joined(tables)
     return replace(flows, labels=_floods(flows, staged.messages).astype(np.int64), classes=CLASSES)
 

@@ -54,14 +54,14 @@ def test_the_victims_load_rises_by_the_floods_rate(out):
     assert (out / "overview.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_every_column_but_the_radios_mode_is_measured_and_reads_as_a_feature(out):
+def test_the_measured_columns_vary_and_read_as_features(out):
     examples, (source,) = read_examples([out], 1000, 0)
     assert (source.layout, examples.classes) == ("VDDD", ("Benign", "DDoS"))
     assert (len(examples.names), (examples.labels == 1).sum()) == (16, 500)
     flat = [
         name for name, c in zip(examples.names, examples.features.T, strict=True) if not np.ptp(c)
     ]
-    assert flat == ["radiomode"]
+    assert set(flat) <= {"radiomode", "queuelength"}  # no queue forms in traffic this light
 
 
 def test_the_layers_counts_agree_with_each_other(table):
@@ -91,13 +91,14 @@ def test_the_same_seed_stages_the_same_messages_and_they_label_the_capture(out, 
     sizes = flows["bytes"] / flows["packets"]
     assert set(sizes[flows["target_port"] == 9002]) == {128}
     assert 654 in flows["target_port"][~flood]  # AODV
-    with pytest.raises(Mistake, match="no vehicle comes near RSU2"):
-        unit_flows(staged, "RSU2", 1)
+    assert len(np.unique(unit_flows(staged, "RSU2", 1)["source"], axis=0)) == 1  # only itself
 
 
 def test_a_jam_gathers_the_vehicles_at_its_unit(tmp_path):
     jam = {"seconds": 90, "attacks": [], "jams": [{"at": "RSU1", "start": 0, "end": 90}]}
-    movement = stage(Simulation(**SHORT | jam), tmp_path).movement
+    staged = stage(Simulation(**SHORT | jam), tmp_path)
+    movement = staged.movement
+    assert staged.route.units[:, 0] == pytest.approx([500, 3900], abs=1)
     assert np.nanmax(movement.speeds[-2]) < 2 and (movement.distances(0)[-2, 2:] < 300).all()
 
 
