@@ -10,6 +10,15 @@ class Failure(Exception):
     pass
 
 
+class Lost(Failure):
+    def __init__(self, who: str, cause: str) -> None:
+        super().__init__(
+            f"{who}: Ray lost its process ({cause}), perhaps for lack of memory. "
+            "Repeat the command with --resume."
+        )
+        self.who = who
+
+
 class NoModel(Failure):
     """Training ended with no model that the chain accepted."""
 

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,11 +19,12 @@ REPORT = "report.html"
 LOCK, PARTIAL = ".lock", ".partial"
 
 
-def write_whole(path: Path, content: bytes | str) -> None:
+def write_whole(path: Path, content: bytes | str | Iterable[bytes]) -> None:
+    whole = content.encode() if isinstance(content, str) else content
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(path.name + PARTIAL)
     with partial.open("wb") as file:
-        file.write(content.encode() if isinstance(content, str) else content)
+        file.writelines([whole] if isinstance(whole, bytes) else whole)
         file.flush()
         os.fsync(file.fileno())
     partial.replace(path)

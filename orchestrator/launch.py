@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -19,9 +20,9 @@ from orchestrator.traffic import identity, prepare
 Hosting = Callable[[Scenario], AbstractContextManager[Hosts]]
 
 
-def launch(file: ScenarioFile, out: Path | None, resume: bool) -> None:
+def launch(file: ScenarioFile, out: Path | None, resume: bool, address: str | None) -> None:
     with live_progress() as progress:
-        scenario, out = carry_out(file, out, resume, _on_ray, progress)
+        scenario, out = carry_out(file, out, resume, partial(_on_ray, address), progress)
 
     from orchestrator.terminal.result import show_result
 
@@ -61,11 +62,20 @@ def carry_out(
 
 
 @contextmanager
-def _on_ray(scenario: Scenario) -> Iterator[Hosts]:
-    from orchestrator.simulation.cluster import RayHosts, cluster
+def _on_ray(address: str | None, scenario: Scenario) -> Iterator[Hosts]:
+    names = list(scenario.nodes)
+    if address:
+        from orchestrator.simulation.remote import joined
 
-    with cluster(len(scenario.nodes)):
-        hosts = RayHosts(list(scenario.nodes))
-        with libraries():  # while the actors load theirs
+        with joined(address, names) as remote:
+            yield remote
+        return
+    from orchestrator.simulation.cluster import cluster
+
+    with cluster(len(names), "orchestrator.simulation.node"):
+        from orchestrator.simulation.actors import RayHosts
+
+        hosts = RayHosts(names)
+        with libraries():  # while the nursery loads its own
             import_module("orchestrator.run")
         yield hosts

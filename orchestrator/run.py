@@ -12,6 +12,7 @@ from contracts.deployment import artifact
 from nodes.errors import InputError
 from nodes.keys import Keys
 from orchestrator import external, founding
+from orchestrator.failures import Failure, Lost
 from orchestrator.folder import RunFolder, read_json, write_json, write_whole
 from orchestrator.founding import CHAIN_ID, Charter
 from orchestrator.progress import Progress
@@ -35,6 +36,17 @@ class Run:
     progress: Progress
 
     def complete(self, keys: Mapping[str, Keys]) -> dict[str, Any]:
+        """If a node's process is lost, every node starts again from what it has stored."""
+        while True:
+            try:
+                return self._steps(keys)
+            except Lost as loss:
+                if self.scenario.chain.rpc_url:
+                    raise Failure(f"{loss.who}: Ray lost its process. Start a new run.") from loss
+                self.progress.stage(f"Ray lost {loss.who}; going on from what is stored")
+                self.hosts.recover(loss)
+
+    def _steps(self, keys: Mapping[str, Keys]) -> dict[str, Any]:
         scenario, folder, hosts, progress = self.scenario, self.folder, self.hosts, self.progress
         ledger, history = self.train(keys)
 

@@ -55,6 +55,7 @@ def train(setup: Setup, hosts: Hosts, ledger: Ledger, progress: Progress) -> His
             if report.aggregator is not None and state.surveyed:
                 write_whole(folder.model(report.round), model_file(ensemble, state))
                 history.in_force = ledger.settle(report.round)
+            hosts.bring_back()
             _save(folder, state, history)
 
     if len(history.reports) <= plan.rounds:
@@ -101,7 +102,8 @@ class _Courier:
 
     def _ask(self, messages: Mapping[int, Message], overheard: Any) -> dict[int, Message]:
         calls = {self._nodes[node]: (message, overheard) for node, message in messages.items()}
-        return dict(zip(messages, self._hosts.call("answer", calls).values(), strict=True))
+        replies = self._hosts.call("answer", calls)
+        return {node: replies[name] for node, name in self._nodes.items() if name in replies}
 
 
 def _save(folder: RunFolder, state: State, history: History) -> None:

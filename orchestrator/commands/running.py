@@ -43,11 +43,14 @@ def run(
     seed: Seed = None,
     settings: Settings = None,
     resume: Resume = False,
+    ray_address: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Use this Ray cluster, not a new one.")
+    ] = None,
 ) -> None:
     """Train the detectors, play the timeline, and decide each window on chain."""
     from orchestrator.launch import launch
 
-    launch(scenario_file(scenario, data, seed, settings), out, resume)
+    launch(scenario_file(scenario, data, seed, settings), out, resume, ray_address)
 
 
 @app.command()

@@ -58,6 +58,7 @@ def summarise(
             }
             for name, testimony in testimonies.items()
         },
+        "lost": [name for name in scenario.nodes if name not in testimonies],
         "detection": measure(scenario, traffic, model, np.mean(weights, 0) if weights else None),
         "alone": {
             name: detection.evaluate(Ensemble.from_bytes(file), traffic.held_out)
@@ -115,7 +116,8 @@ def _families(traffic: Traffic, name: str) -> list[str]:
 
 def _refusals(scenario: Scenario, testimonies: Mapping[str, Testimony]) -> list[Row]:
     """What honest nodes refused from their peers, summed over those nodes."""
-    counts = sum((Counter(testimonies[name].refusals) for name in scenario.honest), Counter())
+    honest = (t for name, t in testimonies.items() if name in scenario.honest)
+    counts = sum((Counter(testimony.refusals) for testimony in honest), Counter())
     return [
         {"from": peer, "reason": reason, "count": count}
         for (peer, reason), count in sorted(counts.items())

@@ -83,7 +83,7 @@ class SimulatedLedger:
         voted_ms = self._calendar.end(max(voted)) * 1000 if max(voted) >= 0 else 0
         self._now_ms = max(earliest_ms, max(timestamps) * 1000, voted_ms)
         self._network = Network(self._scenario)
-        self._status = {name: self._just_started() for name in self._scenario.nodes}
+        self._status = {name: self._just_started() for name in self._hosts.names}
         return int(max(voted))
 
     def _just_started(self) -> Status:
@@ -95,7 +95,7 @@ class SimulatedLedger:
     def _crash_and_restart(self) -> None:
         window = self._window_at(self._now_ms - CRASH_MS)
         down = {f.crash for f in self._scenario.faults if f.crash and f.covers(window)}
-        live = [name for name in self._scenario.nodes if name not in down]
+        live = [name for name in self._hosts.names if name not in down]
         if live != list(self._status):
             self._hosts.call("crash", {name: () for name in self._status if name in down})
             self._hosts.call("boot", {name: () for name in live if name not in self._status})

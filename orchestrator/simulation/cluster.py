@@ -5,15 +5,12 @@ import os
 import secrets
 import signal
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from importlib import import_module
 from typing import Any
 from unittest import mock
 
-from orchestrator.failures import Failure
-from orchestrator.loading import libraries
-from orchestrator.simulation.hosts import Calls, Host, Hosts
+from orchestrator.simulation import nursery
 
 # Ray reads these when it is first imported, and hands them on to its workers.
 os.environ.update(
@@ -28,8 +25,8 @@ os.environ.update(
 )
 
 import ray
+from ray._private import ray_constants
 from ray._private.node import Node as RayNode
-from ray.exceptions import RayError
 
 OBJECT_STORE = 256 * 2**20  # bytes; Ray spills to disk beyond it
 
@@ -43,13 +40,19 @@ def without_side_processes() -> AbstractContextManager[Any]:
 
 
 @contextmanager
-def cluster(workers: int) -> Iterator[None]:
+def cluster(workers: int, module: str) -> Iterator[None]:
+    """Every worker starts with `module` imported."""
     on_terminate = signal.getsignal(signal.SIGTERM)
     # Ray's socket paths lie under this folder and may not exceed about 100 bytes.
     short = None if len(tempfile.gettempdir()) < 24 else "/tmp"
-    with tempfile.TemporaryDirectory(prefix="sbx", dir=short, ignore_cleanup_errors=True) as temp:
+    with (
+        tempfile.TemporaryDirectory(prefix="sbx", dir=short, ignore_cleanup_errors=True) as temp,
+        nursery.nursery(f"{temp}/nursery", module),
+    ):
         try:
-            with without_side_processes():
+            # Ray joins this name to a folder of its own, which an absolute path replaces.
+            launcher = mock.patch.object(ray_constants, "SETUP_WORKER_FILENAME", nursery.__file__)
+            with without_side_processes(), launcher:
                 ray.init(
                     address="local",
                     num_cpus=workers,
@@ -64,44 +67,3 @@ def cluster(workers: int) -> Iterator[None]:
             yield
         finally:
             ray.shutdown()
-
-
-def actor(kind: type, *arguments: Any) -> Any:
-    return ray.remote(num_cpus=1)(kind).remote(*arguments)
-
-
-def result(reference: Any, who: str) -> Any:
-    try:
-        return ray.get(reference)
-    except Failure as failure:
-        raise Failure(str(getattr(failure, "cause", failure))) from None
-    except RayError as error:
-        raise Failure(
-            f"{who}: Ray lost its process ({type(error).__name__}), perhaps for lack of memory. "
-            "Repeat the command with --resume."
-        ) from error
-
-
-def first_done(references: Iterable[Any]) -> Any:
-    return ray.wait(list(references))[0][0]
-
-
-class _WarmHost(Host):
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
-        with libraries():
-            import_module("orchestrator.simulation.node")
-
-
-class RayHosts(Hosts):
-    """One long-lived actor for each node."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self._hosts = {name: actor(_WarmHost, name) for name in names}
-
-    def call(self, method: str, calls: Calls) -> dict[str, Any]:
-        pending = {
-            name: self._hosts[name].call.remote(method, *arguments)
-            for name, arguments in calls.items()
-        }
-        return {name: result(reference, f"node {name}") for name, reference in pending.items()}

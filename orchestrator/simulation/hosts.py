@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from orchestrator.failures import Failure, describe
+from orchestrator.failures import Failure, Lost, describe
 
 Calls = Mapping[str, tuple[Any, ...]]  # arguments, by node
 
@@ -17,13 +17,18 @@ class Host:
 
     def call(self, method: str, *arguments: Any) -> Any:
         try:
-            if method == "open":
-                kind, *rest = arguments
-                self._node = kind(*rest)
-                return None
-            return getattr(self._node, method)(*arguments)
+            return self._do(method, *arguments)
         except Exception as error:
             raise Failure(f"node {self._name}: {describe(error)}") from error
+
+    def _do(self, method: str, *arguments: Any) -> Any:
+        if method != "open":
+            return getattr(self._node, method)(*arguments)
+        if self._node:
+            self._node.close()
+        kind, setup = arguments
+        self._node = kind(setup)
+        return None
 
 
 class Hosts:
@@ -31,9 +36,10 @@ class Hosts:
 
     def __init__(self) -> None:
         self._hosts: dict[str, Any] = {}
+        self.gone: list[str] = []  # nodes that could not be restarted, and answer no call
 
     def open(self, kind: Callable[[Any], Any], setups: Mapping[str, Any]) -> None:
-        self.names = list(setups)
+        self.names = [name for name in setups if name not in self.gone]
         self.call("open", {name: (kind, setup) for name, setup in setups.items()})
 
     def call(self, method: str, calls: Calls) -> dict[str, Any]:
@@ -44,3 +50,10 @@ class Hosts:
 
     def call_all(self, method: str, *arguments: Any) -> dict[str, Any]:
         return self.call(method, dict.fromkeys(self.names, arguments))
+
+    def bring_back(self) -> None:
+        """Puts what the nodes have stored into the run's folder, if they store it elsewhere."""
+
+    def recover(self, loss: Lost) -> None:
+        """Gives that node a new process, or else counts it as gone."""
+        raise loss

@@ -14,14 +14,13 @@ from typing import Any
 from nodes.errors import InputError
 from orchestrator.failures import Failure, describe
 from orchestrator.folder import claim, default_place, read_json, require_vacant, write_json
-from orchestrator.loading import libraries
 from orchestrator.progress import Progress
 from orchestrator.results.verdicts import Row
 from orchestrator.scenario import plugins
 from orchestrator.scenario.file import ScenarioFile
 from orchestrator.scenario.schema import Scenario
 from orchestrator.scenario.vetting import vet
-from orchestrator.simulation import cluster
+from orchestrator.simulation.cluster import cluster
 from orchestrator.terminal.console import live_progress
 from orchestrator.traffic import TrafficCache, identity
 
@@ -92,8 +91,8 @@ def _vetted(file: ScenarioFile, variants: Sequence[Variant]) -> list[_Job]:
 
 class _Actor:
     def __init__(self) -> None:
-        with libraries():
-            from orchestrator.studies.worker import Worker
+        from orchestrator.studies.worker import Worker
+
         self._worker = Worker()
 
     def run(self, *arguments: Any) -> Row:
@@ -113,16 +112,18 @@ def _work(jobs: list[_Job], results: Path, progress: Progress) -> None:
     progress.stage("Runs done", len(jobs))
     queue = sorted(jobs, key=lambda job: TrafficCache.key(job.scenario))
     try:
-        with cluster.cluster(workers):
-            idle, busy = [cluster.actor(_Actor) for _ in range(workers)], {}
+        with cluster(workers, "orchestrator.studies.worker"):
+            from orchestrator.simulation import actors  # not before the cluster has set Ray up
+
+            idle, busy = [actors.actor(_Actor) for _ in range(workers)], {}
             for done in range(1, len(jobs) + 1):
                 while idle and queue:
                     actor, job = idle.pop(), queue.pop(0)
                     trained = scratch / keys[job.name] if users[keys[job.name]] > 1 else None
                     busy[actor.run.remote(job.scenario, job.watch, trained, scratch)] = actor, job
-                reference = cluster.first_done(busy)
+                reference = actors.first_done(busy)
                 actor, job = busy.pop(reference)
-                write_json(results / f"{job.name}.json", cluster.result(reference, job.label))
+                write_json(results / f"{job.name}.json", actors.result(reference, job.label))
                 idle.append(actor)
                 progress.advance(done, job.label)
     finally:

@@ -177,6 +177,8 @@ def _ledger(scenario: Scenario, summary: Row) -> None:
     for (height, head), names in heads.items():
         who = f"All {len(names)} replicas end" if len(heads) == 1 else f"{', '.join(names)} ended"
         say(f"{who} at block {height}, {head}.")
+    for name in summary["lost"]:
+        say(f"Ray lost {name} and could not restart it, so the others went on alone.", "yellow")
     if chain["round_changes"]:
         say(f"Consensus needed {counted(chain['round_changes'], 'round change')}.")
     for halt in chain["halts"]:

@@ -1,8 +1,10 @@
 """Attackers that tests load by import path."""
 
-from dataclasses import replace
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from orchestrator.attackers import TrainingAttacker
+from orchestrator.attackers import LedgerAttacker, TrainingAttacker
 
 
 class Crash(TrainingAttacker):
@@ -15,3 +17,17 @@ class Leak(TrainingAttacker):
         flow, values = turn.share.training.features[0], update.values.copy()
         values[: len(flow)] = flow
         return replace(update, values=values)
+
+
+@dataclass
+class Die(LedgerAttacker):
+    """Ends its node's process in window 6: every time, or until that file exists."""
+
+    until: Path | None = None
+
+    def ballots(self, turn, ballot):
+        if ballot.window == 6 and not (self.until and self.until.exists()):
+            if self.until:
+                self.until.touch()
+            os._exit(1)
+        return [ballot]
