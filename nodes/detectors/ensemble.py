@@ -30,6 +30,7 @@ KINDS: dict[str, Callable[[int, int], Detector]] = dict(
     zip(BUILT_IN, (Svm, Dnn, Cnn, Gru, Lstm, AeMlp, Enn, Dbn), strict=True)
 )
 BATCH = 2048
+VOTED_AT_ONCE = 4 * BATCH  # stays in the cache, yet leaves the last detectors enough open flows
 OWN_SAY = 0.25  # a detector's weight beside the namer's, in naming a family
 
 # Results depend on how sums are split among threads, and nodes share the machine's cores.
@@ -76,6 +77,13 @@ class Ensemble:
 
     def flag(self, features: Array) -> NDArray[np.bool_]:
         """The hard vote; a tie is benign. A detector sees only the flows that are still open."""
+        flagged = np.empty(len(features), np.bool_)
+        for start in range(0, len(features), VOTED_AT_ONCE):
+            block = slice(start, start + VOTED_AT_ONCE)
+            flagged[block] = self._vote(features[block])
+        return flagged
+
+    def _vote(self, features: Array) -> NDArray[np.bool_]:
         flows, needed = self.scaled(features), len(self.detectors) // 2 + 1
         votes = np.zeros(len(flows), np.int64)
         for asked, name in enumerate(self.detectors):

@@ -14,7 +14,9 @@ LIMIT = 6.0
 
 
 def _signed_log(features: Array) -> Array:
-    return np.copysign(np.log1p(np.abs(features)), features)
+    logs: Array = np.abs(features)
+    np.log1p(logs, out=logs)
+    return np.copysign(logs, features, out=logs)
 
 
 def survey(benign: Array) -> Array:
@@ -25,5 +27,7 @@ def survey(benign: Array) -> Array:
 
 def scale(features: Array, statistics: Array) -> Array:
     centre, spread = statistics
-    scaled: Array = (_signed_log(features) - centre) / np.maximum(spread, SMALLEST_SPREAD)
-    return scaled.clip(-LIMIT, LIMIT)
+    scaled = _signed_log(features)
+    scaled -= centre
+    scaled /= np.maximum(spread, SMALLEST_SPREAD)
+    return scaled.clip(-LIMIT, LIMIT, out=scaled)

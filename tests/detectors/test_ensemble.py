@@ -4,7 +4,7 @@ import torch
 from msgspec.structs import replace
 
 from nodes.detectors.card import DETECTORS
-from nodes.detectors.ensemble import Ensemble
+from nodes.detectors.ensemble import VOTED_AT_ONCE, Ensemble
 from nodes.detectors.scaling import LIMIT, scale, survey
 from nodes.detectors.soft_vote import adaptive_weights, likeliest_families
 from nodes.detectors.training import draw_chances
@@ -26,7 +26,7 @@ def quarrelling(card, features, detectors):
 
 
 def test_the_hard_vote_equals_running_all_five_detectors(card, toy):
-    features, _ = toy(3000, 1)
+    features, _ = toy(VOTED_AT_ONCE + 1000, 1)
     ensemble = quarrelling(card, features, DETECTORS)
     counted = votes(ensemble, features)
     assert set(counted) == {0, 1, 2, 3, 4, 5}
