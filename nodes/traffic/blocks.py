@@ -10,6 +10,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 PIECE = 2**16  # characters, which stay in the cache from decoding to encoding
+PARSED_AT_ONCE = 2**19  # bytes, likewise
 THREADS = min(os.cpu_count() or 1, 4)  # the thread that takes the blocks keeps no more busy
 
 
@@ -32,15 +33,16 @@ def typed(
 ) -> pa.RecordBatch | None:
     """None if a row is ragged, or a `numeric` column holds anything but plain numbers."""
     kinds = {str(p): pa.float64() if n in numeric else pa.string() for n, p in places.items()}
+    quoted = b'"' in rows  # a quoted cell may hold a line break, so those rows stay together
     try:
         table = csv.read_csv(
             pa.BufferReader(rows),
             csv.ReadOptions(
                 column_names=list(map(str, range(width))),
-                block_size=len(rows) + 1,
+                block_size=len(rows) + 1 if quoted else PARSED_AT_ONCE,
                 use_threads=False,
             ),
-            csv.ParseOptions(delimiter=separator, quote_char=b'"' in rows and '"'),
+            csv.ParseOptions(delimiter=separator, quote_char=quoted and '"'),
             csv.ConvertOptions(
                 include_columns=list(kinds), column_types=kinds, strings_can_be_null=True
             ),

@@ -127,7 +127,8 @@ class Scan:
         first = next(iter(self._places))
         names = (first, *features, *others, *([self.label] if self.label else []))
         places = {name: self._places[name] for name in names}
-        plain = set(numeric) - {first, *others, self.label}
+        # The decimal mark is settled on all of these columns together, so all are text or none.
+        plain = set(numeric) if {*others, self.label}.isdisjoint(numeric) else set()
         for batch, as_written in self._read(places, plain, numbers):
             part = dict(zip(numeric, numbers.parse([batch[n] for n in numeric]), strict=True))
             usable = {name: np.isfinite(column) for name, column in part.items()}
@@ -166,7 +167,7 @@ class Scan:
         self, places: Places, plain: set[str], numbers: Numbers
     ) -> Iterator[tuple[pa.RecordBatch, Written]]:
         """Where it can, the parser makes numbers of the `plain` columns itself."""
-        if self._sheet.read_typed is None:
+        if self._sheet.read_typed is None or not plain:
             yield from ((batch, batch.column) for batch in self._sheet.read(places))
             return
         for block in self._sheet.read_typed(places, plain):
