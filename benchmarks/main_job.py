@@ -48,14 +48,14 @@ def stock(data: str) -> dict[str, float]:
     return figures | {key: result[key] for key in ("accuracy", "false_positive_rate")}
 
 
-def main(data: str, repeats: str = "3") -> None:
-    runs = [{"signalbox": signalbox(data), "stock": stock(data)} for _ in range(int(repeats))]
-    for name in runs[0]:
-        medians = {key: round(median(run[name][key] for run in runs), 4) for key in runs[0][name]}
-        print(name, json.dumps(medians))
-    ratios = [round(run["stock"]["seconds"] / run["signalbox"]["seconds"], 2) for run in runs]
-    print("times as fast, in each pair of runs:", *ratios)
+def compare(data: str, repeats: int = 3) -> dict[str, float]:
+    runs = [{"signalbox": signalbox(data), "stock": stock(data)} for _ in range(repeats)]
+    return {
+        f"{name}_{key}": median(run[name][key] for run in runs)
+        for name, figures in runs[0].items()
+        for key in figures
+    } | {"times_as_fast": median(r["stock"]["seconds"] / r["signalbox"]["seconds"] for r in runs)}
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    print(json.dumps(compare(sys.argv[1], *map(int, sys.argv[2:])), indent=2))
