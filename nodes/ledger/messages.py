@@ -91,7 +91,7 @@ class Transaction(Struct, frozen=True, array_like=True, tag=3):
 
 
 class Waiting(Struct, frozen=True, array_like=True, tag=4):
-    """The sender is overdue at this height, and asks for the sealed blocks from there on."""
+    """The sender misses messages. It asks for relays, and for sealed blocks from this height."""
 
     height: Height
 

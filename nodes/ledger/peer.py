@@ -22,10 +22,11 @@ from nodes.ledger.messages import (
 )
 from nodes.ledger.qbft import ROUNDS_KEPT, Agreement, Blocks, Conflict, Output, Pledge, Timer
 from nodes.ledger.timing import block_due_ms
-from nodes.signing import Notary, Statement
+from nodes.signing import Kind, Notary, Statement
 
 PATIENCE_MS = 300  # how long a block may be overdue before a node repeats itself
 REPEAT_MS = 200
+HELP_MS = 2000  # how long messages are relayed to a peer that showed it lacks some
 FANOUT = 3  # peers that a message is relayed to
 MOST_RELAYS = 2
 MOST_REMEMBERED = 4096  # messages recognised as repeats
@@ -65,6 +66,7 @@ class Packet:
 
     peer: str
     payload: bytes
+    urgent: bool = True  # false for transactions alone, which only a relaying peer acts on at once
 
 
 class Peer:
@@ -89,6 +91,8 @@ class Peer:
             other: deque(maxlen=MOST_EARLY) for other in self._others
         }
         self._answered_ms: dict[str, int] = {}
+        self._helped_until_ms: dict[str, int] = {}
+        self._asked_ms = -HELP_MS
         self._begin_height(now_ms)
 
     @property
@@ -96,8 +100,13 @@ class Peer:
         """When `step` next has something to do, if nothing arrives before."""
         return min([self._repeat_ms, *(timer.at_ms for timer in self._timers)])
 
+    @property
+    def relaying(self) -> bool:
+        return bool(self._helped_until_ms)
+
     def step(self, now_ms: int, arrivals: Iterable[Packet] = ()) -> list[Packet]:
         """Returns what to send. Whatever it signed is durable by then."""
+        self._helped_until_ms = {p: ms for p, ms in self._helped_until_ms.items() if ms > now_ms}
         for raw in self.chain.own_to_send(now_ms):
             self._broadcast(Transaction(raw))
         for packet in arrivals:
@@ -110,7 +119,7 @@ class Peer:
         self.chain.commit()
         outbox, self._outbox = self._outbox, defaultdict(list)
         return [
-            Packet(peer, payload)
+            Packet(peer, payload, not all(isinstance(m, Transaction) for _, m in envelopes))
             for peer, envelopes in outbox.items()
             for payload in pack_within_limits(envelopes)
         ]
@@ -121,6 +130,8 @@ class Peer:
             self.chain.committee, self._notary, self.chain, self._first_timeout_ms
         )
         self._timers: list[Timer] = []
+        self._began_ms = now_ms
+        self._digests: dict[int, bytes] = {}  # the first block heard of in each round
         self._repeat_ms = max(due_ms, now_ms) + PATIENCE_MS
         self._relayed: dict[Statement | bytes, tuple[Message, int]] = {}
         self._strikes: Counter[str] = Counter()
@@ -162,6 +173,8 @@ class Peer:
         statement, agreement = message.statement, self._agreement
         if statement.height == agreement.committee.height + 1:
             self._early[peer].append((relays, message))
+        if statement.height < agreement.committee.height and not relays:
+            self._on_straggler(now_ms)
         if statement.height != agreement.committee.height:
             return
         outputs = [] if statement in self._relayed else agreement.receive(message, now_ms)
@@ -172,14 +185,29 @@ class Peer:
         # An equivocator can sign without end, and one proof against it is all that others need.
         proven = any(isinstance(o, Conflict) and o.signer in self.conflicts for o in outputs)
         if not proven and abs(statement.round - agreement.round) <= ROUNDS_KEPT:
+            self._compare(statement, now_ms)
             self._relay(peer, relays, statement, message, now_ms)
         self._apply(outputs, now_ms)
+
+    def _on_straggler(self, now_ms: int) -> None:
+        """A vote that comes long after its block shows a slow channel, which ballots share."""
+        if now_ms > self._began_ms + REPEAT_MS // 2 and now_ms >= self._asked_ms + HELP_MS // 2:
+            self._ask(now_ms)
+
+    def _compare(self, statement: Statement, now_ms: int) -> None:
+        """Two blocks in one round mean that somebody lies, and only relaying brings out who."""
+        if statement.kind == Kind.ROUND_CHANGE:
+            return
+        if self._digests.setdefault(statement.round, statement.digest) != statement.digest:
+            for peer in self._others:
+                self._help(peer, now_ms)
 
     def _on_transaction(self, peer: str, relays: int, message: Transaction, now_ms: int) -> None:
         if message.raw in self._relayed or self.chain.admit(message.raw):
             self._relay(peer, relays, message.raw, message, now_ms)
 
     def _on_waiting(self, peer: str, message: Waiting, now_ms: int) -> None:
+        self._help(peer, now_ms)
         numbers = range(max(message.height, 1), self.chain.committee.height)[:MOST_BLOCKS]
         if not numbers or now_ms < self._answered_ms.get(peer, 0) + REPEAT_MS // 2:
             return
@@ -227,10 +255,22 @@ class Peer:
         """Channels lose messages and nothing is acknowledged, so an overdue node says it again."""
         self._repeat_ms = now_ms + REPEAT_MS
         self._strikes.clear()
-        self._broadcast(Waiting(self.chain.committee.height))
+        self._ask(now_ms)
         for message in self._agreement.pledge.sent:
             self._relayed[message.statement] = message, now_ms
             self._broadcast(message)
+
+    def _ask(self, now_ms: int) -> None:
+        self._asked_ms = now_ms
+        self._broadcast(Waiting(self.chain.committee.height))
+
+    def _help(self, peer: str, now_ms: int) -> None:
+        """Relays to that peer for a while, beginning with this height's consensus so far."""
+        if peer not in self._helped_until_ms:
+            for message, _ in self._relayed.values():
+                if not isinstance(message, Transaction):
+                    self._outbox[peer].append((1, message))
+        self._helped_until_ms[peer] = now_ms + HELP_MS
 
     def _broadcast(self, message: Message) -> None:
         for peer in self._others:
@@ -246,6 +286,6 @@ class Peer:
         self._relayed[key] = message, now_ms
         if len(self._relayed) > MOST_REMEMBERED:
             del self._relayed[next(iter(self._relayed))]
-        if relays < MOST_RELAYS:
-            for peer in [other for other in self._others if other != source][:FANOUT]:
+        if relays < MOST_RELAYS and (helped := self._helped_until_ms):
+            for peer in [o for o in self._others if o != source and o in helped][:FANOUT]:
                 self._outbox[peer].append((relays + 1, message))

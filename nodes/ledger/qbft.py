@@ -75,6 +75,7 @@ class Agreement:
         self._validates = notary.address in committee.validators
         self._blocks = blocks
         self._first_timeout_ms = first_timeout_ms
+        self._due_ms: int | None = None  # until a timer is set for it
         self._begun = False
         self._final = False
         self._timed_round: int | None = None
@@ -93,9 +94,8 @@ class Agreement:
             self.pledge = pledge
             for message in pledge.sent:
                 self._take(message, now_ms)
-            if pledge.round:
-                self._time_round(now_ms)
-        self._request(due_ms, "begin")
+        self._due_ms = due_ms
+        self._time_round(now_ms if self.round else max(due_ms, now_ms))
         return self._advance(now_ms)
 
     def receive(self, message: Consensus, now_ms: int) -> list[Output]:
@@ -172,12 +172,15 @@ class Agreement:
         if len(rounds) > faults and rounds[faults] > self.round:
             self._change_round(rounds[faults], now_ms)
         arrived = sum(change.statement.round >= self.round for change in self._changes.values())
-        if self._begun if self.round == 0 else arrived >= self.committee.quorum:
+        if self.round > 0 and arrived >= self.committee.quorum:
             self._time_round(now_ms)
 
     def _propose(self, now_ms: int) -> None:
         if self.committee.proposer(self.round) != self._notary.address:
             return
+        if self._due_ms is not None:
+            self._request(self._due_ms, "begin")
+            self._due_ms = None
         if not self._begun or self._has_sent(Kind.PROPOSAL):
             return
         changes = [c for c in self._changes.values() if c.statement.round == self.round > 0]

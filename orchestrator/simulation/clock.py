@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from contracts.ballots import Calendar
+from nodes.ledger.peer import Packet
 from nodes.traffic.table import Sightings
 from orchestrator.founding import EPOCH
 from orchestrator.progress import Progress
@@ -29,6 +30,7 @@ class Ledger(Protocol):
 class SimulatedLedger:
     _now_ms: int
     _status: dict[str, Status]  # of the nodes that are up
+    _inboxes: dict[str, list[Packet]]  # what has arrived since each node's last tick
 
     def __init__(self, scenario: Scenario, hosts: Hosts, setups: Mapping[str, Setup]) -> None:
         self._scenario, self._hosts = scenario, hosts
@@ -82,7 +84,7 @@ class SimulatedLedger:
         timestamps, voted = zip(*self._hosts.call_all("boot").values(), strict=True)
         voted_ms = self._calendar.end(max(voted)) * 1000 if max(voted) >= 0 else 0
         self._now_ms = max(earliest_ms, max(timestamps) * 1000, voted_ms)
-        self._network = Network(self._scenario)
+        self._network, self._inboxes = Network(self._scenario), {}
         self._status = {name: self._just_started() for name in self._hosts.names}
         return int(max(voted))
 
@@ -100,14 +102,18 @@ class SimulatedLedger:
             self._hosts.call("crash", {name: () for name in self._status if name in down})
             self._hosts.call("boot", {name: () for name in live if name not in self._status})
             self._status = {name: self._status.get(name, self._just_started()) for name in live}
+            self._inboxes = {name: held for name, held in self._inboxes.items() if name in live}
 
     def _tick(self, ended: Mapping[str, tuple[int, Sightings]]) -> None:
         now_ms, arrivals = self._now_ms, self._network.arrivals(self._now_ms)
-        calls = {
-            name: (now_ms, arrivals.get(name, ()), ended.get(name))
-            for name, status in self._status.items()
-            if name in arrivals or name in ended or status.wake_ms <= now_ms
-        }
+        calls = {}
+        for name, status in self._status.items():
+            arrived = arrivals.get(name, [])
+            self._inboxes.setdefault(name, []).extend(arrived)
+            # A call costs more than most steps, so packets that would draw no answer wait for one.
+            roused = any(packet.urgent or status.relaying for packet in arrived)
+            if roused or name in ended or status.wake_ms <= now_ms:
+                calls[name] = now_ms, self._inboxes.pop(name), ended.get(name)
         for name, (packets, status) in self._hosts.call("tick", calls).items():
             self._status[name] = status
             self._network.send(name, packets, now_ms, self._window_at(now_ms))

@@ -38,13 +38,14 @@ class Network:
         random = stream(self._scenario.seed, "network", sender, now_ms)
         for packet in packets:
             layers = self._layers(frozenset((sender, packet.peer)), window)
+            arriving = Packet(sender, packet.payload, packet.urgent)
             copies = 1 + sum(random.random() < layer.duplication for layer in layers)
             for _ in range(copies):
                 if any(random.random() < layer.loss for layer in layers):
                     continue
                 delay = sum(c.latency_ms + c.jitter_ms * random.random() for c in layers)
                 arrival = next_tick(now_ms + max(delay, 1))
-                self._flying[arrival][packet.peer].append(Packet(sender, packet.payload))
+                self._flying[arrival][packet.peer].append(arriving)
 
     def _layers(self, pair: frozenset[str], window: int) -> list[Channel]:
         if window != self._window:

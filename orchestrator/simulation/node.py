@@ -22,6 +22,7 @@ class Status(NamedTuple):
     wake_ms: int
     height: int
     timestamp: int
+    relaying: bool = False
 
 
 class Node(Site):
@@ -90,7 +91,8 @@ class Node(Site):
         wake_ms = self._peer.wake_ms
         if self.clerk and self.clerk.busy and second >= 0:
             wake_ms = min(wake_ms, (EPOCH + second + 1) * 1000)
-        return packets, Status(wake_ms, replica.head.block_number, replica.timestamp)
+        height = replica.head.block_number
+        return packets, Status(wake_ms, height, replica.timestamp, self._peer.relaying)
 
     def close(self) -> Testimony:
         self.crash()

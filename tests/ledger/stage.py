@@ -8,6 +8,7 @@ from nodes.ledger.messages import (
     RoundChange,
     Sealed,
     Vote,
+    Waiting,
     pack,
     report_digest,
     unpack,
@@ -69,6 +70,10 @@ class Stage:
 
     def hear(self, *messages, source="RTA", relays=0):
         self.step([Packet(source, pack([(relays, message) for message in messages]))])
+
+    def ask_for_relays(self):
+        for seat in OTHERS:
+            self.hear(Waiting(1), source=NAMES[seat])
 
     def step(self, arrivals=()):
         for packet in self.peer.step(self.now_ms, arrivals):

@@ -115,6 +115,7 @@ def test_a_block_dated_past_the_grace_gets_no_prepare_and_costs_its_proposer_the
 
 @pytest.mark.parametrize("reason", INVALID_BLOCKS)
 def test_it_neither_prepares_nor_relays_an_invalid_block(stage, reason):
+    stage.ask_for_relays()
     stage.hear(proposal(INVALID_BLOCKS[reason](stage)))
 
     assert stage.refusals == {reason}
@@ -122,6 +123,7 @@ def test_it_neither_prepares_nor_relays_an_invalid_block(stage, reason):
 
 
 def test_it_prepares_nothing_proposed_out_of_turn(stage):
+    stage.ask_for_relays()
     stage.hear(proposal(stage.block(), by=MT))
 
     assert stage.refusals == {"signer is not this round's proposer"}
@@ -129,6 +131,7 @@ def test_it_prepares_nothing_proposed_out_of_turn(stage):
 
 
 def test_a_relay_that_strips_the_transactions_does_not_spoil_the_true_proposal(stage):
+    stage.ask_for_relays()
     ballots.cast(stage.backstage.voter(MT), Ballot(0, 1, "", ()))
     true = proposal(stage.block())
     stage.hear(structs.replace(true, block=Block(true.block.header, ())), source="SP")
@@ -229,6 +232,7 @@ def test_it_refuses_a_later_proposal_that_passes_over_the_prepared_block(stage):
 
 
 def test_it_refuses_a_later_proposal_on_three_round_changes_and_a_repeat(stage):
+    stage.ask_for_relays()
     changes = [round_change(seat, 1) for seat in (RTA, LTA, MT, MT)]
     stage.hear(proposal(stage.block(), 1, changes))
 

@@ -15,7 +15,7 @@ from nodes.ledger.messages import (
     Waiting,
     pack,
 )
-from nodes.ledger.peer import MOST_EARLY, MOST_RELAYS, MOST_STRIKES, PATIENCE_MS, Packet
+from nodes.ledger.peer import HELP_MS, MOST_EARLY, MOST_RELAYS, MOST_STRIKES, PATIENCE_MS, Packet
 from nodes.ledger.qbft import ROUNDS_KEPT
 from nodes.ledger.replica import RESEND_MS
 from nodes.signing import Kind
@@ -49,7 +49,46 @@ def with_mirrored_seal(genuine):
     return structs.replace(genuine, seals=(mirrored, *others))
 
 
+def test_nothing_is_relayed_while_no_peer_lacks_anything(stage):
+    block = stage.block()
+    stage.hear(Transaction(raw_transaction(account(MT))), proposal(block))
+    stage.hear(*votes(Kind.PREPARE, block), *votes(Kind.COMMIT, block))
+
+    assert (stage.height, stage.relayed) == (1, set())
+
+
+def test_a_peer_that_asks_gets_what_it_missed_and_relays_for_a_while(stage):
+    (missed,) = votes(Kind.PREPARE, stage.block(), [MT])
+    soon, late = (Transaction(raw_transaction(account(MT), nonce)) for nonce in range(2))
+    stage.hear(missed, source="MT")
+    stage.hear(Waiting(1), source="SP")
+    stage.hear(soon, source="MT")
+    stage.now_ms += HELP_MS
+    stage.hear(late, source="MT")
+
+    assert [sent for sent in stage.sent if sent[1]] == [("SP", 1, missed), ("SP", 1, soon)]
+
+
+@pytest.mark.parametrize(("delay_ms", "asked"), [(50, []), (250, [Waiting(2)])])
+def test_a_vote_long_after_its_block_makes_a_node_ask_for_relays(stage, delay_ms, asked):
+    (first,) = history(stage, 1)
+    stage.hear(CatchUp((first,)))
+    stage.now_ms += delay_ms
+    stage.hear(*votes(Kind.COMMIT, first.block, [SP]), source="SP")
+
+    assert stage.said(Waiting) == asked
+
+
+def test_a_vote_for_another_block_spreads_the_proposal_unasked(stage):
+    shown = proposal(stage.block())
+    stage.hear(shown)
+    stage.hear(*votes(Kind.PREPARE, stage.block(builder=LTA), [MT]), source="MT")
+
+    assert ("MT", 1, shown) in stage.sent
+
+
 def test_a_members_transaction_is_relayed_once_and_not_to_where_it_came_from(stage):
+    stage.ask_for_relays()
     transaction = Transaction(raw_transaction(account(MT)))
     stage.hear(transaction, source="MT")
     stage.hear(transaction, source="SP", relays=1)
@@ -58,12 +97,14 @@ def test_a_members_transaction_is_relayed_once_and_not_to_where_it_came_from(sta
 
 
 def test_a_message_at_the_end_of_its_relays_is_taken_but_goes_no_further(stage):
+    stage.ask_for_relays()
     stage.hear(Transaction(raw_transaction(account(MT))), relays=MOST_RELAYS)
 
     assert (len(stage.node.replica.mempool), stage.sent) == (1, [])
 
 
 def test_an_outsiders_transaction_is_neither_kept_nor_relayed(stage):
+    stage.ask_for_relays()
     stage.hear(Transaction(raw_transaction(account(NEWCOMER))))
 
     assert stage.refusals == {"sender is not a member"}
@@ -176,12 +217,14 @@ def test_a_validator_that_signs_without_end_gets_only_one_conflict_relayed(stage
 
 
 def test_votes_for_distant_rounds_are_not_relayed(stage):
+    stage.ask_for_relays()
     stage.hear(*votes(Kind.PREPARE, stage.block(), OTHERS, round=ROUNDS_KEPT + 1))
 
     assert stage.sent == []
 
 
 def test_a_member_that_fills_its_quota_cannot_push_a_relayed_packet_over_the_limit(stage):
+    stage.ask_for_relays()
     data = bytes(LARGEST_TRANSACTION - 200)
     senders = (account(MT), voter(MT), account(SP))
     batches = [
