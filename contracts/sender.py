@@ -2,8 +2,12 @@
 
 from typing import Any
 
+import coincurve
+import rlp
 from eth_account.signers.local import LocalAccount
+from eth_hash.auto import keccak
 from web3.eth import Eth
+from web3.types import RPCEndpoint
 
 from contracts.deployment import Deployment
 
@@ -24,6 +28,7 @@ class Sender:
     def __init__(self, deployment: Deployment, account: LocalAccount) -> None:
         self.deployment = deployment
         self.account = account
+        self._key = coincurve.PrivateKey(bytes(account.key))
         self._chain_id = deployment.web3.eth.chain_id
         self._nonce: int | None = None
 
@@ -33,21 +38,27 @@ class Sender:
 
     def send_to(self, contract: Deployment, function: str, *arguments: Any) -> bytes:
         """To another contract on the same chain, with the next nonce of the same account."""
-        eth = self.deployment.web3.eth
+        web3 = self.deployment.web3
         nonce = self._nonce
         if nonce is None:
-            nonce = eth.get_transaction_count(self.account.address, "pending")
-        signed = self.account.sign_transaction(
-            {
-                "chainId": self._chain_id,
-                "nonce": nonce,
-                "to": contract.address,
-                "data": contract.codec.encode(function, *arguments),
-                "gas": GAS,
-                **fees(eth),
-            }
-        )
+            nonce = web3.eth.get_transaction_count(self.account.address, "pending")
+        to, data = bytes.fromhex(contract.address[2:]), contract.codec.encode(function, *arguments)
+        raw = self._signed(nonce, fees(web3.eth), [GAS, to, 0, data])
         self._nonce = None  # if sending fails, only the node knows whether the nonce was spent
-        eth.send_raw_transaction(signed.raw_transaction)
+        web3.manager.request_blocking(RPCEndpoint("eth_sendRawTransaction"), ["0x" + raw.hex()])
         self._nonce = nonce + 1
-        return bytes(signed.hash)
+        return keccak(raw)
+
+    def _signed(self, nonce: int, fees: dict[str, Any], call: list[Any]) -> bytes:
+        """The bytes that eth-account would give, without its checks of a dictionary's fields."""
+        fields: list[Any]
+        if "gasPrice" in fees:  # EIP-155
+            prefix, fields = b"", [nonce, fees["gasPrice"], *call]
+            message, offset = rlp.encode([*fields, self._chain_id, 0, 0]), 35 + 2 * self._chain_id
+        else:  # EIP-1559
+            prices = fees["maxPriorityFeePerGas"], fees["maxFeePerGas"]
+            prefix, fields = b"\x02", [self._chain_id, nonce, *prices, *call, []]
+            message, offset = prefix + rlp.encode(fields), 0
+        signature = self._key.sign_recoverable(keccak(message), hasher=None)
+        r, s = int.from_bytes(signature[:32]), int.from_bytes(signature[32:64])
+        return prefix + bytes(rlp.encode([*fields, offset + signature[64], r, s]))

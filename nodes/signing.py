@@ -53,13 +53,15 @@ class Notary:
 
 @lru_cache(maxsize=4096)
 def signer_of(domain: bytes, statement: Statement) -> bytes | None:
-    """The signer's address. Each statement has one valid spelling: the mirrored `s` is refused."""
-    signature = statement.signature
+    return recover(_message(domain, *statement.slot, statement.digest), statement.signature)
+
+
+def recover(message: bytes, signature: bytes) -> bytes | None:
+    """The signer's address. A signature has one valid spelling: the mirrored `s` is refused."""
     if len(signature) != 65 or signature[64] > 1:
         return None
     if int.from_bytes(signature[32:64]) > GROUP_ORDER_INT // 2:
         return None
-    message = _message(domain, *statement.slot, statement.digest)
     try:
         key = coincurve.PublicKey.from_signature_and_message(signature, message, hasher=None)
     except ValueError:

@@ -1,18 +1,15 @@
 """The only module that imports py-evm: Shanghai rules, with gas metered but free."""
 
 import sys
-from collections import ChainMap
-from collections.abc import Iterator, MutableMapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, cast
 
 import rlp
 from eth import EVM_RECURSION_LIMIT
 from eth._utils.address import generate_contract_address
-from eth.constants import BLANK_ROOT_HASH, SECPK1_N, ZERO_ADDRESS, ZERO_HASH32
-from eth.db.atomic import AtomicDB
-from eth.db.trie import make_trie_root_and_nodes
+from eth.constants import EMPTY_UNCLE_HASH, ZERO_ADDRESS, ZERO_HASH32
 from eth.exceptions import UnrecognizedTransactionType
 from eth.vm.code_stream import CodeStream
 from eth.vm.execution_context import ExecutionContext
@@ -24,13 +21,16 @@ from eth.vm.message import Message
 from eth.vm.transaction_context import BaseTransactionContext
 from eth_bloom.bloom import BloomFilter
 from eth_hash.auto import keccak
-from eth_keys.exceptions import BadSignature
 from eth_typing import Address
 from eth_utils.exceptions import ValidationError
 from msgspec import Struct
 
+from nodes.ledger.accounts import Accounts
+from nodes.ledger.encoding import Item, encode
 from nodes.ledger.messages import Block, Refused
 from nodes.ledger.shortcut import remaining_opcodes
+from nodes.ledger.trie import EMPTY_ROOT, Tries, root_of_list
+from nodes.signing import recover
 
 # py_ecc, which py-evm imports, sets a limit so high that deeply nested input would overflow the C
 # stack inside any parser. This is the limit that py-evm itself asks for.
@@ -40,13 +40,12 @@ BLOCK_GAS = 60_000_000
 GENESIS_GAS = 500_000_000  # enough to seat 256 members and 256 links
 LARGEST_TRANSACTION = 64 * 2**10  # bytes
 
-TrieNodes = MutableMapping[bytes, bytes]
-
+_HEADER = rlp.sedes.List(cast(Any, ShanghaiBlockHeader)._meta.sedes)
 _MALFORMED = (
     rlp.RLPException,
     ValidationError,
     UnrecognizedTransactionType,
-    BadSignature,
+    OverflowError,
     ValueError,
     TypeError,
     RecursionError,
@@ -77,8 +76,10 @@ class Header:
     withdrawals_root: bytes
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)  # py-evm formats it for a log line that is never written
 class SignedTransaction:
+    """Also what py-evm executes, so the fields have its names."""
+
     raw: bytes
     hash: bytes
     sender: bytes
@@ -88,10 +89,14 @@ class SignedTransaction:
     to: bytes
     data: bytes
     gas: int
+    intrinsic_gas: int
     max_fee_per_gas: int
+    max_priority_fee_per_gas: int
     value: int
-    signature: tuple[int, int, int]  # v (the y parity in typed transactions), r, s
-    inner: Any = field(compare=False, repr=False)
+    v: int  # the y parity, in typed transactions
+    r: int
+    s: int
+    access_list: Sequence[tuple[bytes, Sequence[int]]]
 
 
 class Log(Struct, frozen=True, array_like=True):
@@ -113,9 +118,10 @@ class Reverted(Exception):
         self.output = output
 
 
+@lru_cache(maxsize=16)
 def decode_header(encoded: bytes) -> Header:
     try:
-        header = rlp.decode(encoded, ShanghaiBlockHeader)
+        header = rlp.decode(encoded, _HEADER)
     except _MALFORMED as error:
         raise Refused("header is malformed") from error
     return Header(keccak(encoded), *header)
@@ -127,34 +133,38 @@ def decode_transaction(raw: bytes) -> SignedTransaction:
         raise Refused("transaction is too large")
     try:
         inner: Any = ShanghaiVM.get_transaction_builder().decode(raw)
-        inner.validate()
-        sender, canonical = inner.sender, _encode_afresh(inner)
+        prefix, fields = (bytes([inner.type_id]), inner._inner) if inner.type_id else (b"", inner)
+        items, chain_id, parity = fields.serialize(fields), inner.chain_id, inner.y_parity
+        replay_guard = [] if prefix or chain_id is None else [chain_id, 0, 0]
+        digest = keccak(prefix + encode([*items[:-3], *replay_guard]))
+        sender = recover(digest, inner.r.to_bytes(32) + inner.s.to_bytes(32) + bytes([parity]))
     except _MALFORMED as error:
         raise Refused("transaction is malformed") from error
-    # One spelling per transaction (EIP-2), and none that would be refused only on execution.
-    if inner.s > SECPK1_N // 2 or inner.gas < inner.intrinsic_gas or canonical != raw:
+    # One spelling per transaction, though py-evm reads an empty list as a zero.
+    if sender is None or prefix + encode(items) != raw:
         raise Refused("transaction is malformed")
-    return SignedTransaction(
+    transaction = SignedTransaction(
         raw,
         keccak(raw),
         sender,
-        inner.chain_id,
+        chain_id,
         inner.type_id or 0,
         inner.nonce,
         inner.to,
         inner.data,
         inner.gas,
-        max(inner.max_fee_per_gas, inner.max_priority_fee_per_gas),
+        inner.intrinsic_gas,
+        inner.max_fee_per_gas,
+        inner.max_priority_fee_per_gas,
         inner.value,
-        (inner.y_parity if inner.type_id else inner.v, inner.r, inner.s),
-        inner,
+        parity if prefix else inner.v,
+        inner.r,
+        inner.s,
+        inner.access_list,
     )
-
-
-def _encode_afresh(inner: Any) -> bytes:
-    """py-evm's `encode` echoes the bytes it decoded, in which an empty list passes for a zero."""
-    prefix, fields = (bytes([inner.type_id]), inner._inner) if inner.type_id else (b"", inner)
-    return prefix + bytes(rlp.encode(fields.serialize(fields)))
+    if transaction.gas < transaction.intrinsic_gas:  # it would be refused only on execution
+        raise Refused("transaction is malformed")
+    return transaction
 
 
 def bloom_of(logs: Sequence[Log]) -> int:
@@ -167,27 +177,29 @@ def genesis_address(index: int) -> bytes:
 
 
 class _Code(CodeStream):
-    def __init__(self, code: bytes, stack: Any, meter: Any) -> None:
-        super().__init__(code)
-        self._stack, self._meter = stack.values, meter
+    opcodes: Iterator[int]
 
     def __iter__(self) -> Iterator[int]:
-        return remaining_opcodes(self._raw_code_bytes, self, self._stack, self._meter)
+        opcodes = self.opcodes
+        del self.opcodes  # it holds the computation, and so would close a cycle
+        return opcodes
 
 
 class _Computation(ShanghaiComputation):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.code = _Code(self.msg.code, self._stack, self._gas_meter)
+        self.code = code = _Code(self.msg.code)
+        code.opcodes = remaining_opcodes(self)
 
 
 class _Executor(ShanghaiTransactionExecutor):
     def validate_transaction(self, transaction: Any) -> None:
-        """`decode_transaction` has checked the fields and the signature."""
+        """`decode_transaction` has checked the signature, and the replica the fields."""
         self.vm_state.validate_transaction(transaction)
 
 
 class _State(ShanghaiState):
+    account_db_class: Any = Accounts
     computation_class: Any = _Computation
     transaction_executor_class = _Executor
 
@@ -197,7 +209,7 @@ class World:
 
     def __init__(
         self,
-        nodes: TrieNodes,
+        tries: Tries,
         chain_id: int,
         parent: Header | None,
         timestamp: int,
@@ -210,7 +222,8 @@ class World:
         self.receipts: list[Receipt] = []
         self.gas_used = 0
         self._parent = parent
-        self._encoded_receipts: list[Any] = []
+        self._encoded_receipts: list[bytes] = []
+        self._bloom = 0
         if number is None:
             number = parent.block_number + 1 if parent else 0
         self._context = ExecutionContext(
@@ -224,21 +237,21 @@ class World:
             chain_id,
             base_fee_per_gas=0,
         )
-        database = AtomicDB(cast(Any, ChainMap(self.new_nodes, nodes)))
-        root = parent.state_root if parent else BLANK_ROOT_HASH
-        self._state = _State(database, self._context, cast(Any, root))
+        root = parent.state_root if parent else EMPTY_ROOT
+        self._state = _State(cast(Any, tries), self._context, cast(Any, root))
+        self._accounts = cast(Accounts, self._state._account_db)
 
     def nonce(self, account: bytes) -> int:
-        return self._state.get_nonce(Address(account))
+        return self._accounts.get_nonce(account)
 
     def code(self, account: bytes) -> bytes:
-        return self._state.get_code(Address(account))
+        return self._accounts.get_code(account)
 
     def balance(self, account: bytes) -> int:
-        return self._state.get_balance(Address(account))
+        return self._accounts.get_balance(account)
 
     def storage(self, account: bytes, slot: int) -> int:
-        return self._state.get_storage(Address(account), slot)
+        return self._accounts.get_storage(account, slot)
 
     def call(self, to: bytes, data: bytes, sender: bytes = ZERO_ADDRESS) -> bytes:
         snapshot = self._state.snapshot()
@@ -261,10 +274,10 @@ class World:
             raise Refused("transaction does not fit the block's gas")
         self._state.lock_changes()
         try:
-            computation = self._state.apply_transaction(transaction.inner)
+            computation = self._state.apply_transaction(cast(Any, transaction))
         except ValidationError as error:
             raise Refused("transaction has the wrong nonce or cannot be paid for") from error
-        gas_used = ShanghaiVM.finalize_gas_used(transaction.inner, computation)
+        gas_used = ShanghaiVM.finalize_gas_used(cast(Any, transaction), computation)
         self.gas_used += gas_used
         entries, succeeded = computation.get_log_entries(), computation.is_success
         logs = tuple(
@@ -275,31 +288,36 @@ class World:
         self.receipts.append(
             Receipt(succeeded, gas_used, logs, b"" if succeeded else computation.output)
         )
-        self._encoded_receipts.append(
-            transaction.inner.make_receipt(b"\x01" if succeeded else b"", self.gas_used, entries)
-        )
+        bloom = bloom_of(logs)
+        self._bloom |= bloom
+        listed: Item = [(log.address, log.topics, log.data) for log in logs]
+        receipt = encode([succeeded, self.gas_used, bloom.to_bytes(256), listed])
+        self._encoded_receipts.append(transaction.type.to_bytes().lstrip(b"\0") + receipt)
 
     def close(self) -> Block:
-        self._state.lock_changes()
-        self._state.persist()
-        bloom = 0
-        for receipt in self._encoded_receipts:
-            bloom |= receipt.bloom
-        header = cast(Any, ShanghaiBlockHeader)(
+        transactions, context = tuple(t.raw for t in self.transactions), self._context
+        header = Header(
+            hash=b"",
             parent_hash=self._parent.hash if self._parent else ZERO_HASH32,
-            coinbase=self._context.coinbase,
-            state_root=self._state.state_root,
-            transaction_root=make_trie_root_and_nodes([t.inner for t in self.transactions])[0],
-            receipt_root=make_trie_root_and_nodes(self._encoded_receipts)[0],
-            bloom=bloom,
+            uncles_hash=EMPTY_UNCLE_HASH,
+            coinbase=context.coinbase,
+            state_root=self._accounts.write(self.new_nodes),
+            transaction_root=root_of_list(transactions),
+            receipt_root=root_of_list(self._encoded_receipts),
+            bloom=self._bloom,
             difficulty=0,
-            block_number=self._context.block_number,
+            block_number=context.block_number,
             gas_limit=BLOCK_GAS,
             gas_used=self.gas_used,
-            timestamp=self._context.timestamp,
+            timestamp=context.timestamp,
+            extra_data=b"",
+            mix_hash=ZERO_HASH32,
             nonce=bytes(8),
+            base_fee_per_gas=0,
+            withdrawals_root=EMPTY_ROOT,
         )
-        return Block(rlp.encode(header), tuple(t.raw for t in self.transactions))
+        _, *fields = vars(header).values()
+        return Block(encode(_HEADER.serialize(fields)), transactions)
 
     def _run(self, message: Message) -> bytes:
         context = BaseTransactionContext(0, message.sender)

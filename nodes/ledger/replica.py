@@ -20,6 +20,7 @@ from nodes.ledger.mempool import PER_BLOCK, Mempool
 from nodes.ledger.messages import LARGEST_BLOCK, Block, Refused, Sealed
 from nodes.ledger.qbft import Pledge
 from nodes.ledger.store import Store
+from nodes.ledger.trie import Tries
 
 RESEND_MS = 900
 MOST_EXECUTED = 16  # candidate blocks kept at one height
@@ -32,6 +33,7 @@ class Replica:
         self.store = store
         self.mempool = Mempool(self.nonce)
         self._rules = rules
+        self._tries = Tries(store.state)
         self._nonces: dict[bytes, int] = {}
         self._executed: dict[Block, World] = {}
         if store.height is None:
@@ -64,7 +66,7 @@ class Replica:
         """For reading the state as that block left it."""
         chain_id, number = self.genesis.chain_id, header.block_number
         return World(
-            self.store.state, chain_id, header, header.timestamp, header.coinbase, number=number
+            self._tries, chain_id, header, header.timestamp, header.coinbase, number=number
         )
 
     def nonce(self, account: bytes) -> int:
@@ -140,12 +142,12 @@ class Replica:
         self._stored = self.pledge, list(self._own)
         if self.pledge is not pledge:
             self.store.set_note("pledge", msgpack.encode(self.pledge))
-        if own != self._stored[1]:
+        if not set(own).issuperset(self._own):  # one that has landed is dropped on loading
             self.store.set_note("own", msgpack.encode(self._stored[1]))
         self.store.commit()
 
     def _begin(self) -> None:
-        world = World(self.store.state, self.genesis.chain_id, None, self.genesis.timestamp)
+        world = World(self._tries, self.genesis.chain_id, None, self.genesis.timestamp)
         for index, code in enumerate(self.genesis.contracts):
             world.create(index, code)
         self.store.add(Sealed(0, world.close(), 0, ()), [], [], world.new_nodes)
@@ -160,7 +162,7 @@ class Replica:
         self.committee = Committee(self._rules.domain, head.block_number + 1, self._validators)
 
     def _open(self, timestamp: int, proposer: bytes) -> World:
-        return World(self.store.state, self.genesis.chain_id, self.head, timestamp, proposer)
+        return World(self._tries, self.genesis.chain_id, self.head, timestamp, proposer)
 
     def _remember(self, block: Block, world: World) -> None:
         if len(self._executed) == MOST_EXECUTED:
@@ -194,7 +196,7 @@ class Replica:
             raise Refused("sender is not a member")
         if transaction.chain_id != self.genesis.chain_id:
             raise Refused("transaction is for another chain")
-        if transaction.value or transaction.max_fee_per_gas:
+        if transaction.value or transaction.max_fee_per_gas or transaction.max_priority_fee_per_gas:
             raise Refused("this chain has no currency: value and gas price must be 0")
         if transaction.gas > BLOCK_GAS // 10:
             raise Refused("transaction asks for too much gas")

@@ -215,13 +215,13 @@ class Endpoint:
                 "gas": hex(transaction.gas),
                 "gasPrice": "0x0",
                 "value": "0x0",
-                **dict(zip("vrs", map(hex, transaction.signature), strict=True)),
+                **{part: hex(getattr(transaction, part)) for part in "vrs"},
             }
             if transaction.type >= 1:
                 entry["yParity"] = entry["v"]
                 entry["accessList"] = [
                     {"address": _hex(address), "storageKeys": [f"0x{key:064x}" for key in keys]}
-                    for address, keys in transaction.inner.access_list
+                    for address, keys in transaction.access_list
                 ]
             if transaction.type >= 2:
                 entry |= {"maxFeePerGas": "0x0", "maxPriorityFeePerGas": "0x0"}

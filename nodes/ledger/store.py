@@ -1,7 +1,7 @@
-"""One node's chain in SQLite. Writes become durable together, at `commit`, or not at all."""
+"""One node's chain in SQLite. Nothing is kept before `commit`."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -37,12 +37,12 @@ class Included(NamedTuple):
     receipt: Receipt
 
 
-class StateTable(MutableMapping[bytes, bytes]):
+class StateTable(Mapping[bytes, bytes]):
     """Trie nodes and code by hash. Nothing is pruned, so any block's state can be read."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
-        self._cached = lru_cache(maxsize=4096)(self._read)
+        self._cached = lru_cache(maxsize=16)(self._read)  # for code; tries keep their nodes
 
     def _read(self, key: bytes) -> bytes:
         row = self._connection.execute("SELECT node FROM state WHERE hash = ?", (key,)).fetchone()
@@ -52,12 +52,6 @@ class StateTable(MutableMapping[bytes, bytes]):
 
     def __getitem__(self, key: bytes) -> bytes:
         return self._cached(key)
-
-    def __setitem__(self, key: bytes, node: bytes) -> None:
-        self._connection.execute("INSERT OR IGNORE INTO state VALUES (?, ?)", (key, node))
-
-    def __delitem__(self, key: bytes) -> None:
-        raise TypeError("state is never pruned")
 
     def __iter__(self) -> Iterator[bytes]:
         return (key for (key,) in self._connection.execute("SELECT hash FROM state"))
@@ -70,11 +64,13 @@ class Store:
     def __init__(self, path: Path | None, *, writable: bool = False, scratch: bool = False) -> None:
         """A scratch store need not survive a power cut. Without a path, closing deletes it."""
         self._writable = writable or path is None
+        self._scratch = scratch
+        self._notes: dict[str, bytes] = {}  # until the next commit
         uri = f"{path.resolve().as_uri()}?mode={'rwc' if writable else 'ro'}" if path else ""
         self._connection = sqlite3.connect(uri, uri=True, check_same_thread=False)
         if self._writable:
             self._connection.execute("PRAGMA journal_mode = WAL")
-            self._connection.execute(f"PRAGMA synchronous = {'OFF' if scratch else 'FULL'}")
+            self._connection.execute(f"PRAGMA synchronous = {'OFF' if scratch else 'NORMAL'}")
             self._connection.executescript(SCHEMA)
         self.state = StateTable(self._connection)
 
@@ -104,7 +100,7 @@ class Store:
                 )
             ],
         )
-        self.state.update(nodes)
+        self._connection.executemany("INSERT OR IGNORE INTO state VALUES (?, ?)", nodes.items())
 
     def header(self, number: int) -> bytes | None:
         query = "SELECT header FROM blocks WHERE number = ?"
@@ -138,14 +134,30 @@ class Store:
         return int(row[0]) if row else None
 
     def note(self, name: str) -> bytes | None:
+        if name in self._notes:
+            return self._notes[name]
         row = self._connection.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
         return bytes(row[0]) if row else None
 
     def set_note(self, name: str, value: bytes) -> None:
-        self._connection.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, value))
+        self._notes[name] = value
 
     def commit(self) -> None:
-        self._connection.commit()
+        """Notes reach the disk together, with every block before them, before this returns.
+
+        Blocks alone are not waited for: a power cut may lose the last, which then is agreed again.
+        """
+        connection = self._connection
+        connection.commit()
+        if not self._notes:
+            return
+        if not self._scratch:
+            connection.execute("PRAGMA synchronous = FULL")
+        connection.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", self._notes.items())
+        connection.commit()
+        self._notes.clear()
+        if not self._scratch:
+            connection.execute("PRAGMA synchronous = NORMAL")
 
     def close(self) -> None:
         """Drops what was not committed, and leaves one file that opens on a read-only disk."""
