@@ -1,6 +1,7 @@
 """The commands that read a finished run."""
 
 import re
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -31,9 +32,15 @@ def verdicts(
     ] = 300,
 ) -> None:
     """Read verdicts and ballots from a run's chain, or from a pilot's."""
-    from orchestrator.results.verdicts import Chain, ballot_rows, verdict_rows
-    from orchestrator.terminal.console import say
-    from orchestrator.terminal.verdicts import show_verdicts, show_window
+    from orchestrator.loading import libraries
+
+    with libraries():
+        from contracts.ballots import CastBallot
+        from orchestrator.folder import RunFolder
+        from orchestrator.results.chain import open_chain
+        from orchestrator.results.verdicts import Chain, ballot_rows, verdict_rows
+        from orchestrator.terminal.console import say
+        from orchestrator.terminal.verdicts import show_verdicts, show_window
 
     def shown(windows: range, whose: str) -> range:
         if window is not None and window not in windows:
@@ -42,23 +49,22 @@ def verdicts(
 
     with ExitStack() as stack:
         chain: Chain
+        ballots: Iterable[CastBallot]
         if folder and not contract and not (folder / "site.yaml").exists():
-            from orchestrator.folder import RunFolder
-            from orchestrator.results.chain import open_chain
-
             chain = run = stack.enter_context(open_chain(RunFolder.open(folder)))
             for caveat in run.caveats:
                 say(caveat, "yellow", stderr=True)
-            windows, ballots = shown(run.windows, "this run"), list(run.ballots(window))
+            windows, ballots = shown(run.windows, "this run"), run.ballots(window)
         else:
             chain = pilot = stack.enter_context(chain_of(folder, rpc_url, contract))
             over = range(max(pilot.window_at(pilot.head()[1]), 1))
             windows = shown(over, "this contract")[-last:]
-            ballots = list(pilot.ballots(windows))
-        rows = list(verdict_rows(chain, windows, ballots))
+            ballots = pilot.ballots(windows)
         if window is None:
-            show_verdicts(rows, format)
+            show_verdicts(list(verdict_rows(chain, windows, ballots)), format)
         else:
+            ballots = list(ballots)
+            rows = list(verdict_rows(chain, windows, ballots))
             show_window(rows[0], list(ballot_rows(chain, ballots)), format)
 
 

@@ -26,6 +26,8 @@ from orchestrator.founding import Charter
 from orchestrator.scenario.file import ScenarioFile
 from orchestrator.scenario.schema import Scenario
 
+PAGE = 100  # blocks
+
 
 @dataclass(frozen=True)
 class Head:
@@ -119,9 +121,8 @@ class RunChain:
             yield replace(verdict, window=verdict.window - self._first)
 
     def ballots(self, window: int | None = None) -> Iterator[CastBallot]:
-        for cast in ballots.ballots(
-            self.deployment, None if window is None else window + self._first
-        ):
+        shifted = None if window is None else window + self._first
+        for cast in (cast for page in self._pages() for cast in ballots.ballots(page, shifted)):
             yield replace(
                 cast, ballot=replace(cast.ballot, window=cast.ballot.window - self._first)
             )
@@ -133,6 +134,13 @@ class RunChain:
 
     def time_of(self, block: int) -> int:
         return self.deployment.web3.eth.get_block(block)["timestamp"]
+
+    def _pages(self) -> list[Deployment]:
+        """A query's logs are all held at once, so a long chain is read a part at a time."""
+        if self.replica is None:
+            return [self.deployment]
+        blocks = range(self.replica.head.block_number + 1)
+        return [self.deployment.within(blocks[n : n + PAGE]) for n in blocks[::PAGE]]
 
 
 @contextmanager
