@@ -7,9 +7,8 @@ import json
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from unittest import mock
 
 import numpy as np
 import psutil
@@ -18,12 +17,13 @@ from contracts.ballots import Ballot, Count
 from nodes.traffic.table import Sightings
 from orchestrator.folder import RunFolder
 from orchestrator.keyring import keys_of
+from orchestrator.launch import _on_ray
 from orchestrator.progress import Progress
 from orchestrator.results.chain import open_chain
 from orchestrator.run import Run
 from orchestrator.scenario.file import ScenarioFile
 from orchestrator.scenario.vetting import vet
-from orchestrator.simulation.cluster import RayHosts, cluster
+from orchestrator.simulation import clock
 from orchestrator.simulation.node import Node
 from orchestrator.traffic import Wire, prepare
 
@@ -37,11 +37,6 @@ class Voter(Node):
         self.done.voted, attacked = window, window % ATTACKED_EVERY == 0
         counts = [Count(link.number, 90 * attacked, 100, 5) for link in self.member._links]
         self.member.cast(Ballot(window, 1, "Syn" * attacked, tuple(counts)))
-
-
-class Voters(RayHosts):
-    def open(self, kind: Callable[[Any], Any], setups: Mapping[str, Any]) -> None:
-        super().open(Voter, setups)
 
 
 class NoFlows(Wire):
@@ -62,8 +57,7 @@ def signalbox(windows: int) -> dict[str, float]:
     traffic = prepare(scenario)
     with tempfile.TemporaryDirectory() as out:
         folder = RunFolder(Path(out))
-        with cluster(len(scenario.nodes)):
-            hosts = Voters(list(scenario.nodes))
+        with _on_ray(scenario, None) as hosts, mock.patch.object(clock, "Node", Voter):
             ledger, _ = Run(scenario, traffic, folder, hosts, Progress())._found(keys_of(scenario))
             cpu, began = cpu_seconds(), time.perf_counter()
             ledger.watch(b"", NoFlows(scenario, traffic), Progress())
