@@ -57,7 +57,7 @@ def signalbox(windows: int) -> dict[str, float]:
     traffic = prepare(scenario)
     with tempfile.TemporaryDirectory() as out:
         folder = RunFolder(Path(out))
-        with _on_ray(scenario, None) as hosts, mock.patch.object(clock, "Node", Voter):
+        with _on_ray(None, scenario) as hosts, mock.patch.object(clock, "Node", Voter):
             ledger, _ = Run(scenario, traffic, folder, hosts, Progress())._found(keys_of(scenario))
             cpu, began = cpu_seconds(), time.perf_counter()
             ledger.watch(b"", NoFlows(scenario, traffic), Progress())
