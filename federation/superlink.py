@@ -8,14 +8,17 @@ would spend a request on each of their arrays.
 import secrets
 import socket
 import time
+from base64 import b64decode
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event, Thread
 from typing import Any
 
 import uvicorn
+from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from fastapi import FastAPI, HTTPException, Request, Response
@@ -30,11 +33,20 @@ from flwr.common.constant import (
 from flwr.proto.fleet_pb2 import ActivateNodeRequest, PullMessagesRequest, PushMessagesRequest
 from flwr.proto.message_pb2 import ObjectTree
 from flwr.server.superlink.linkstate import LinkStateFactory
-from flwr.supercore.constant import FLWR_IN_MEMORY_DB_NAME, NOOP_FEDERATION_ID, TaskType
+from flwr.supercore.constant import (
+    FLEET_HTTP_PUBLIC_KEY_HEADER,
+    FLWR_IN_MEMORY_DB_NAME,
+    NOOP_FEDERATION_ID,
+    TaskType,
+)
 from flwr.supercore.error import http_error_translator
 from flwr.supercore.heartbeat import HeartbeatSender
 from flwr.supercore.object_store import ObjectStoreFactory
-from flwr.supercore.primitives.asymmetric import bytes_to_public_key, public_key_to_bytes
+from flwr.supercore.primitives.asymmetric import (
+    bytes_to_public_key,
+    public_key_to_bytes,
+    verify_signature,
+)
 from flwr.supercore.protobuf.translation import ProtobufTranslationMiddleware
 from flwr.superlink.federation import NoOpFederationManager
 from flwr.superlink.routers.fleet.node_auth import NodeAuthMiddleware
@@ -42,6 +54,8 @@ from flwr.superlink.routers.fleet.router import router
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
+
+from federation.supernode import ADDRESSEE_HEADER, addressee
 
 CALLS = (
     "activate-node",
@@ -98,8 +112,8 @@ class SuperLink:
 
     def deliver(self, messages: Mapping[int, Message]) -> dict[int, Message]:
         """For `ActorGrid`. A node that is away, or slower than the patience, gives no reply."""
-        self._rejoined.clear()
         online = self.online
+        self._rejoined.clear()
         sent = {self._post(self._ids[n], m): n for n, m in messages.items() if n in online}
         waiting, replies = set(sent), {}
         deadline = time.monotonic() + self._patience
@@ -138,7 +152,9 @@ class SuperLink:
         app = FastAPI(
             openapi_url=None,
             middleware=[
-                Middleware(BaseHTTPMiddleware, dispatch=_screen),
+                Middleware(
+                    BaseHTTPMiddleware, dispatch=partial(self._screen, addressee(certificate))
+                ),
                 Middleware(ProtobufTranslationMiddleware),
                 Middleware(NodeAuthMiddleware),
                 Middleware(BaseHTTPMiddleware, dispatch=self._attend),
@@ -169,11 +185,35 @@ class SuperLink:
             config.load()
         return config
 
+    async def _screen(
+        self, own: bytes, request: Request, call_next: RequestResponseEndpoint
+    ) -> Response:
+        """Flower reads a whole body before it asks who sent it."""
+        if request.method != "POST" or request.url.path not in [f"/v1/fleet/{c}" for c in CALLS]:
+            return Response(status_code=404)
+        request.state.member = self._caller(own, request.headers)
+        if request.state.member is None:
+            return Response(status_code=401)
+        length = int(request.headers.get("content-length", LARGEST_REQUEST))
+        if length >= LARGEST_REQUEST or "transfer-encoding" in request.headers:
+            return Response(status_code=413)
+        return await http_error_translator(request, call_next)
+
+    def _caller(self, own: bytes, headers: Mapping[str, str]) -> int | None:
+        """The member that has signed for this very SuperLink."""
+        with suppress(KeyError, ValueError, UnsupportedAlgorithm):
+            public_key = b64decode(headers[FLEET_HTTP_PUBLIC_KEY_HEADER], validate=True)
+            key, signature = bytes_to_public_key(public_key), headers[ADDRESSEE_HEADER]
+            node = self._admit(key)
+            if node is not None and public_key_to_bytes(key) == public_key:
+                return node if verify_signature(key, own, bytes.fromhex(signature)) else None
+        return None
+
     async def _attend(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
         """Flower has checked by now that the caller holds the key of the node that it names."""
         call = request.state.protobuf_request
         if isinstance(call, ActivateNodeRequest):
-            self._register(call.public_key)
+            self._register(request.state.member, call.public_key)
         elif isinstance(call, PullMessagesRequest):
             mail = self._mail[call.node.node_id]
             await run_in_threadpool(mail.wait, HELD_SECONDS)
@@ -187,26 +227,12 @@ class SuperLink:
             return response
         return await call_next(request)
 
-    def _register(self, public_key: bytes) -> None:
-        key = bytes_to_public_key(public_key)
-        node = self._admit(key)
-        if node is None or public_key_to_bytes(key) != public_key:
-            raise HTTPException(401, "this key is no member's")
+    def _register(self, node: int, public_key: bytes) -> None:
         if node not in self._ids:
             id = self._state.create_node(
                 NOOP_FLWR_AID, NOOP_ACCOUNT_NAME, public_key, HEARTBEAT_DEFAULT_INTERVAL
             )
             self._mail[id], self._ids[node] = Event(), id
         # A node that crashed still counts as online, and could not come back for a minute.
-        if self._state.deactivate_node(self._ids[node]):
-            self._rejoined.add(node)
-
-
-async def _screen(request: Request, call_next: RequestResponseEndpoint) -> Response:
-    """Flower reads a whole body before it asks who sent it."""
-    if request.method != "POST" or request.url.path not in [f"/v1/fleet/{c}" for c in CALLS]:
-        return Response(status_code=404)
-    length = int(request.headers.get("content-length", LARGEST_REQUEST))
-    if length >= LARGEST_REQUEST or "transfer-encoding" in request.headers:
-        return Response(status_code=413)
-    return await http_error_translator(request, call_next)
+        self._state.deactivate_node(self._ids[node])
+        self._rejoined.add(node)

@@ -24,9 +24,21 @@ from flwr.proto.heartbeat_pb2 import SendNodeHeartbeatRequest
 from flwr.proto.message_pb2 import ObjectTree
 from flwr.proto.node_pb2 import Node
 from flwr.supercore.heartbeat import HeartbeatSender
-from flwr.supercore.primitives.asymmetric import public_key_to_bytes
+from flwr.supercore.primitives.asymmetric import public_key_to_bytes, sign_message
 from flwr.supernode.fleet_http_client import FleetHttpClient
 from flwr.supernode.node_auth_http_interceptor import NodeAuthHttpInterceptor
+
+ADDRESSEE_HEADER = "signalbox-addressee"
+LARGEST_RESPONSE = 2**28  # bytes
+BROKEN = (httpx.HTTPError, ValueError, TypeError)  # the connection, or what came by it
+
+
+def addressee(certificate: str) -> bytes:
+    """What a node signs to say which SuperLink it means.
+
+    Flower's own signature covers only a time, so one SuperLink could replay it to another.
+    """
+    return b"signalbox supernode" + ssl.PEM_cert_to_DER_cert(certificate)
 
 
 class Refused(Exception):
@@ -44,14 +56,20 @@ class SuperNode(FleetHttpClient):
         super().__init__(f"https://{address}", interceptors=[signing], verify=tls)
         # Flower's client follows redirects, which would let the SuperLink aim it at this site.
         self._client.close()
-        self._client = httpx.Client(verify=tls, timeout=30, trust_env=False)
+        self._client = httpx.Client(
+            verify=tls,
+            timeout=30,
+            trust_env=False,
+            headers={ADDRESSEE_HEADER: sign_message(key, addressee(certificate)).hex()},
+            event_hooks={"response": [_require_bound]},
+        )
         self._public_key = public_key_to_bytes(key.public_key())
 
     def serve(self, answer: Callable[[Message], Message], done: Callable[[], bool]) -> None:
-        """Raises ConnectionError if the SuperLink goes away."""
+        """Raises ConnectionError if the SuperLink goes away, or talks nonsense."""
         try:
             self._serve(answer, done)
-        except httpx.HTTPError as error:
+        except BROKEN as error:
             if isinstance(error, httpx.HTTPStatusError) and error.response.status_code == 401:
                 raise Refused from error
             raise ConnectionError(type(error).__name__) from error
@@ -62,7 +80,7 @@ class SuperNode(FleetHttpClient):
         node = Node(node_id=self.ActivateNode(request).node_id)
 
         def beat() -> bool:
-            with suppress(httpx.HTTPError):
+            with suppress(*BROKEN):
                 request = SendNodeHeartbeatRequest(node=node, heartbeat_interval=interval)
                 return self.SendNodeHeartbeat(request).success
             return False
@@ -82,5 +100,13 @@ class SuperNode(FleetHttpClient):
                     )
         finally:
             heartbeat.stop()
-            with suppress(httpx.HTTPError):
+            with suppress(*BROKEN):
                 self.DeactivateNode(DeactivateNodeRequest(node_id=node.node_id))
+
+
+def _require_bound(response: httpx.Response) -> None:
+    """Before the body is read, which an endless or a compressed one would do to all memory."""
+    headers = response.headers
+    length = int(headers.get("content-length", LARGEST_RESPONSE))
+    if length >= LARGEST_RESPONSE or {"content-encoding", "transfer-encoding"} & headers.keys():
+        raise httpx.ReadError("the response may be too large")

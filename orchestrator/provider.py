@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from json import JSONDecodeError
 from typing import Any
 
 import requests
@@ -30,8 +31,8 @@ def dialling(url: HttpUrl | None, setting: str, kind: type[Exception]) -> Iterat
     """Names the host alone, as the rest of the URL may hold an access key."""
     try:
         yield
-    except (requests.RequestException, Web3Exception) as error:
-        reason = type(error).__name__ if isinstance(error, requests.RequestException) else error
+    except (requests.RequestException, Web3Exception, JSONDecodeError, UnicodeError) as error:
+        reason = error if isinstance(error, Web3Exception) else type(error).__name__
         where = f"{url.host}:{url.port}" if url else "the chain"
         mend = "Check that the node is up, and still holds the same chain."
         raise kind(f"{setting}: {where} failed ({reason}). {mend}") from error

@@ -24,6 +24,10 @@ class Clock:
             self._offsets.append(timestamp - at)
             self.offset = max(self._offsets)
 
+    def second_before(self, end: float) -> int:
+        """The chain's second that ends nearest to a monotonic time."""
+        return round(end + self.offset) - 1
+
     def next_second(self, after: float) -> tuple[int, float]:
         """The chain's second that follows a monotonic time, and the monotonic time of its end.
 

@@ -46,11 +46,18 @@ class Sentry:
         self.unfollowed = 0  # findings
         self._told: dict[str, int] = {}  # when, by target
         self._held, self._held_until = Reading(), 0
+        self._next: int | None = None  # second
 
     def look(
         self, judge: Judge, second: int, flows: Flows | None
     ) -> tuple[Reading, list[tuple[Status, Incident]]]:
-        """The link's reading, and the incidents of which there is something to tell."""
+        """The link's reading, and the incidents of which there is something to tell.
+
+        To be called for every second, so a gap or a step back is the clock's correction.
+        """
+        if self._next is not None:
+            self._redate(second - self._next)
+        self._next = second + 1
         news: list[tuple[Status, Incident]] = []
         for incident in self.incidents.end_before(second):
             del self._told[incident.target]
@@ -73,6 +80,13 @@ class Sentry:
                 news.append(("ongoing" if target in self._told else "began", incident))
                 self._told[target] = second
         return reading, news
+
+    def _redate(self, jump: int) -> None:
+        self._held_until += jump
+        for target, incident in self.incidents.open.items():
+            incident.first += jump
+            incident.last += jump
+            self._told[target] += jump
 
     def _follow(self, second: int, findings: list[Finding]) -> int:
         """For how many seconds the findings stand: as long as the traffic that they tell of.

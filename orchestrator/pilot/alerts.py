@@ -15,6 +15,7 @@ import requests
 from pydantic import HttpUrl
 
 MOST_WAITING = 1000  # alerts, for each outlet
+LARGEST_FILE = 2**28  # bytes; whoever floods a site decides how many alerts it gets
 PAUSES = (0, 1, 4)  # seconds before each try of the webhook
 
 
@@ -62,6 +63,9 @@ class Alerts:
         """Opens the file each time, so that it can be rotated."""
         with self._file.open("a") as file:
             file.write(line)
+            full = file.tell() >= LARGEST_FILE
+        if full:
+            self._file.replace(f"{self._file}.1")
 
     def _post(self, line: str) -> None:
         for pause in PAUSES:
@@ -77,7 +81,7 @@ class Alerts:
                 ) as response:
                     if response.status_code < 300:
                         return
-            except requests.RequestException:
+            except (requests.RequestException, ValueError):  # the latter of a bad `Location`
                 continue
         raise ConnectionError
 

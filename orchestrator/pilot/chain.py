@@ -21,6 +21,10 @@ BLOCKS_PER_QUERY = 1000  # nodes limit the range of a log query
 TIMEOUT = 10  # seconds
 
 
+class Outage(InputError):
+    """The node does not answer, or answers with an error."""
+
+
 class Chain:
     def __init__(self, url: HttpUrl, contract: ChecksumAddress, setting: str) -> None:
         # A repeated request could send a transaction twice, and callers know better when to retry.
@@ -95,5 +99,5 @@ class Chain:
 
 @contextmanager
 def reach(url: HttpUrl, contract: ChecksumAddress, setting: str) -> Iterator[Chain]:
-    with dialling(url, setting, InputError):
+    with dialling(url, setting, Outage):
         yield Chain(url, contract, setting)

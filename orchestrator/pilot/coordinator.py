@@ -4,13 +4,12 @@ import socket
 import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
-from typing import cast
 
 from cryptography.hazmat.primitives.asymmetric import ec
 from flwr.app import ArrayRecord, ConfigRecord, Message, RecordDict
 
 from federation.grid import ActorGrid
-from federation.records import MALFORMED
+from federation.records import MALFORMED, as_int
 from federation.state import State
 from federation.strategy import TRAIN, AttestedStrategy
 from federation.superlink import SuperLink
@@ -58,7 +57,7 @@ class Coordinator:
         for node, reply in replies.items():
             with suppress(*MALFORMED):
                 terms = reply.content.config_records["terms"]
-                signed = int(cast(int, terms["last_round"]))
+                signed = as_int(terms["last_round"])
                 near = signed < trainee.last_round + FURTHEST_SKIP // 2
                 if terms["digest"] == trainee.terms and near:
                     last[node] = signed

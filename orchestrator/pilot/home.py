@@ -92,7 +92,8 @@ class Home:
         return None
 
     def note_in_force(self, round: int, digest: bytes) -> None:
-        write_whole(self._in_force, f"{round} {digest.hex()}\n")
+        with suppress(FileNotFoundError):  # `train` and `watch` may both be moving it into place
+            write_whole(self._in_force, f"{round} {digest.hex()}\n")
 
     def last_in_force(self) -> tuple[int, bytes] | None:
         """The round and digest that the chain last gave, for a start while it is down."""

@@ -4,7 +4,6 @@ import hashlib
 import ssl
 import time
 from dataclasses import dataclass, fields
-from typing import cast
 
 from flwr.app import ConfigRecord, Context, Error, Message, RecordDict
 from flwr.clientapp import ClientApp
@@ -12,7 +11,7 @@ from flwr.clientapp import ClientApp
 from contracts import registry
 from contracts.registry import ModelEntry
 from federation.grid import RUN_ID
-from federation.records import as_bytes
+from federation.records import as_bytes, as_int
 from federation.supernode import Refused, SuperNode
 from nodes.client_app import client_app
 from nodes.detectors.ensemble import Ensemble
@@ -67,6 +66,7 @@ class Trainee:
         self.last_round = max([self.memory.last_round(), *(model.round for model in models)])
         self.offered: bytes | None = None  # the coordinator's last word: a model, or nothing
         self.last_refusal = ""
+        self.attested: ModelEntry | None = None
         self._share, self._progress = share, progress
         self._app: tuple[int, ClientApp, Context] | None = None
 
@@ -117,7 +117,7 @@ class Trainee:
             self.offered = as_bytes(records["model"]["file"])
             self.last_refusal = str(records["model"]["failure"])[:500] or self.last_refusal
             return Message(RecordDict(), reply_to=message)
-        first, round = (cast(int, records["config"][key]) for key in ("first", "round"))
+        first, round = (as_int(records["config"][key]) for key in ("first", "round"))
         if records["config"]["terms"] != self.terms:
             raise Declined("the coordinator has other settings, or other members")
         if not 0 <= first <= self.last_round + FURTHEST_SKIP:
@@ -148,13 +148,16 @@ class _Wary(Member):
     """The coordinator picks each round's state, so it could ask to attest an untrained one."""
 
     def __init__(self, learner: Learner, trainee: Trainee) -> None:
-        self._home, self._chain = trainee.home, trainee.chain
+        self._trainee = trainee
         deployment = trainee.chain.deployment
         super().__init__(learner, trainee.keys, trainee.trainers, deployment, trainee.memory)
-        self._attested = False
 
     def attest(self, model: ModelEntry, file: bytes) -> None:
-        own = self.learner.share.validation
+        trainee, own = self._trainee, self.learner.share.validation
+        if trainee.attested == model:
+            return
+        if trainee.attested:  # or a coordinator could spend this member's funds and disk
+            raise Declined("this member has attested a model already, and must run `train` anew")
         flagged = self.learner.ensemble.flag(own.features)
         passed, caught = 1 - flagged[own.labels == 0].mean(), flagged[own.labels > 0].mean()
         if min(passed, caught) < LEAST_ACCURACY:
@@ -162,9 +165,8 @@ class _Wary(Member):
                 f"the model is right on under {LEAST_ACCURACY:.0%} of this member's benign flows, "
                 "or of its floods"
             )
-        if not self._attested:
-            self._home.keep_model(file)
-            counts = dict(zip(self._chain.sitting, model.rejections, strict=True))
-            by_seat = tuple(counts.get(seat, 0) for seat in self._chain.seats)
-            super().attest(model._replace(rejections=by_seat), file)
-            self._attested = True
+        trainee.home.keep_model(file)
+        counts = dict(zip(trainee.chain.sitting, model.rejections, strict=True))
+        by_seat = tuple(counts.get(seat, 0) for seat in trainee.chain.seats)
+        super().attest(model._replace(rejections=by_seat), file)
+        trainee.attested = model

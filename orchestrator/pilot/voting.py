@@ -3,9 +3,10 @@
 import sqlite3
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import takewhile
 from threading import Thread
 from typing import Any
 
@@ -24,7 +25,7 @@ from nodes.pilot.memory import Memory
 from nodes.pilot.sentry import REMINDER, Reading, worst
 from orchestrator.pilot.chain import Chain
 from orchestrator.pilot.home import Home
-from orchestrator.results.verdicts import ballot_rows, verdict_rows
+from orchestrator.results.verdicts import ballot_rows, verdict_row
 from orchestrator.terminal.console import say
 
 POLL, RETRY = 0.1, 1  # seconds
@@ -36,16 +37,9 @@ OUTCOMES = ("cast", "late", "blind", "repeated", "stuck", "failed", "no_seat")
 
 @dataclass(frozen=True)
 class Second:
-    time: int
+    end: float  # monotonic, as the chain's time may be known only later
     model_round: int
     readings: Mapping[str, Reading]  # of the links whose exporters are heard
-
-
-@dataclass
-class _Window:
-    number: int
-    model_round: int = 0
-    readings: dict[frozenset[str], Reading] = field(default_factory=dict)  # by the link's ends
 
 
 class Voting:
@@ -59,8 +53,6 @@ class Voting:
         self.thread = Thread(target=self._run, name="voting", daemon=True)
         self._home, self._voter, self._clock, self._tell = home, voter, clock, tell
         self._refused = False
-        self._filling: _Window | None = None
-        self._full: deque[_Window] = deque()
         self._unsettled: int | None = None  # the first window whose verdict may still rise
         self._told: dict[tuple[Level, int], tuple[int, int]] = {}  # when, and when last seen
 
@@ -79,7 +71,7 @@ class Voting:
                     self.greet(chain)
                     head = None
                     while True:
-                        head = self._step(chain, memory, head)
+                        head = self.step(chain, memory, head)
                         if complained:
                             say("The chain answers again.", stderr=True)
                         self.up, complained = True, False
@@ -90,58 +82,50 @@ class Voting:
                 self.up, complained = False, True
                 time.sleep(RETRY)
 
-    def _step(self, chain: Chain, memory: Memory, last: tuple[int, int] | None) -> tuple[int, int]:
+    def step(self, chain: Chain, memory: Memory, last: tuple[int, int] | None) -> tuple[int, int]:
         head = number, now = chain.head()
         self._clock.observe(now, time.monotonic())
         if new_block := not last or number != last[0]:
             chain.follow_changes()
-        self._gather(chain)
-        while self._full and chain.calendar.end(self._full[0].number) <= now:
-            outcome = "failed"
-            try:
-                outcome = self._vote(chain, memory, self._full.popleft(), now)
-            finally:
-                self.ballots[outcome] += 1
+        while self.seconds and (due := self._due(chain, now)):
+            window, seconds = due
+            # An outage leaves the seconds waiting, for a ballot once it is over.
+            self.ballots[self._vote(chain, memory, window, seconds, now)] += 1
+            for _ in seconds:
+                self.seconds.popleft()
         if new_block:
             self._read_verdicts(chain, now)
             self._read_model(chain)
         return head
 
-    def _gather(self, chain: Chain) -> None:
-        while self.seconds:
-            second = self.seconds.popleft()
-            number = chain.window_at(second.time)
-            if self._filling and self._filling.number != number:
-                self._full.append(self._filling)
-                self._filling = None
-            window = self._filling = self._filling or _Window(number)
-            window.model_round = second.model_round
-            for name, reading in second.readings.items():
-                ends = frozenset(name.split("-"))
-                window.readings[ends] = worst([reading, window.readings.get(ends, reading)])
-            if second.time + 1 == chain.calendar.end(number):
-                self._full.append(window)
-                self._filling = None
-        # A chain that has stopped takes none, and a clock that was ahead must not block the rest.
-        present = chain.window_at(int(time.monotonic() + self._clock.offset))
-        open = chain.calendar.grace_seconds // chain.calendar.window_seconds + 1
-        while self._full and not present - open <= self._full[0].number <= present:
-            self._full.popleft()
-            self.ballots["late"] += 1
+    def _due(self, chain: Chain, now: int) -> tuple[int, list[Second]] | None:
+        """The oldest window and its seconds, once it is over both here and on the chain."""
+        dated = self._clock.second_before
+        window = chain.window_at(dated(self.seconds[0].end))
+        end = chain.calendar.end(window)
+        if end > min(now, dated(self.seconds[-1].end) + 1):
+            return None
+        return window, list(takewhile(lambda second: dated(second.end) < end, self.seconds.copy()))
 
-    def _vote(self, chain: Chain, memory: Memory, window: _Window, now: int) -> str:
+    def _vote(
+        self, chain: Chain, memory: Memory, window: int, seconds: Sequence[Second], now: int
+    ) -> str:
         calendar, address = chain.calendar, self._voter.address
-        start, seat = calendar.start(window.number), chain.seat_of(address)
-        if window.number < 0 or not seat or not seat.term.covers(start):
+        start, seat = calendar.start(window), chain.seat_of(address)
+        if window < 0 or not seat or not seat.term.covers(start):
             return "no_seat"
-        if now + 1 >= calendar.close(window.number):
+        if now + 1 >= calendar.close(window):
             return "late"
-        own = [link for link in chain.links if seat.number in link.ends and link.term.covers(start)]
-        seen = {
-            link.number: window.readings[ends]
-            for link in own
-            if (ends := frozenset(link.name.split("-"))) in window.readings
+        own = {
+            frozenset(link.name.split("-")): link.number
+            for link in chain.links
+            if seat.number in link.ends and link.term.covers(start)
         }
+        seen: dict[int, Reading] = {}
+        for second in seconds:
+            for name, reading in second.readings.items():
+                if (link := own.get(frozenset(name.split("-")))) is not None:
+                    seen[link] = worst([reading, seen.get(link, reading)])
         if own and not seen:
             return "blind"  # a vote for `clear` would turn silence into safety
         pending, mined = (
@@ -151,15 +135,15 @@ class Voting:
             return "stuck"  # more would only revert, and delay fresh ballots, once blocks resume
         # A new sender asks for its nonce, which a node that lost its pool has wound back.
         sender = Sender(chain.deployment, self._voter)
-        if not memory.first_ballot(start):
-            return "repeated"
         counts = tuple(Count(link, r.flagged, r.total, r.threshold) for link, r in seen.items())
         family = worst([Reading(), *seen.values()]).family
         try:
-            ballots.cast(sender, Ballot(window.number, window.model_round, family, counts))
-        except Web3RPCError as error:  # such as an empty account; verdicts can still be read
+            if not memory.first_ballot(start):
+                return "repeated"
+            ballots.cast(sender, Ballot(window, seconds[-1].model_round, family, counts))
+        except (Web3RPCError, sqlite3.Error) as error:  # an empty account, or a full disk
             if not self._refused:
-                say(f"The chain's node refuses ballots: {error.message}", "yellow", stderr=True)
+                say(f"Cannot cast ballots, but still read verdicts: {error}", "yellow", stderr=True)
             self._refused = True
             return "failed"
         self._refused = False
@@ -194,8 +178,9 @@ class Voting:
             status = "began"
         if due := status != "ongoing" or any(at - known[c][0] >= REMINDER for c in claims):
             windows = range(verdict.window, verdict.window + 1)
-            cast = list(chain.ballots(windows))
-            (row,) = verdict_rows(chain, windows, cast)
+            # Ballots that have come since the verdict was read are the next alert's news.
+            cast = [c for c in chain.ballots(windows) if c.seat in verdict.reporters]
+            row = verdict_row(chain, verdict, cast)
             counts = (count for ballot in ballot_rows(chain, cast) for count in ballot["counts"])
             self._tell(
                 {"grade": row.pop("verdict"), "status": status}

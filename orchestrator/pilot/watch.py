@@ -36,6 +36,7 @@ from orchestrator.failures import Failure
 from orchestrator.folder import write_whole
 from orchestrator.pilot import keystores, metrics
 from orchestrator.pilot.alerts import Alerts
+from orchestrator.pilot.chain import Outage
 from orchestrator.pilot.home import Home
 from orchestrator.pilot.readiness import check_site
 from orchestrator.pilot.recordings import calibration
@@ -87,12 +88,12 @@ class Watch:
             room = MOST_RECORDS - len(ahead["time"])
             arrived = joined([ahead, self.intake.decode(self.receiver.take(end), room)])
             ahead = self.intake.decode(self.receiver.take(end + LOOKAHEAD))
-            self._judge(second, arrived, joined([arrived, before, ahead]))
+            self._judge(second, end, arrived, joined([arrived, before, ahead]))
             before, self.lag = arrived, time.monotonic() - end
             self._keep_house()
         raise Failure("a thread of `watch` has failed, as shown above. Start it again.")
 
-    def _judge(self, second: int, arrived: Records, around: Records) -> None:
+    def _judge(self, second: int, end: float, arrived: Records, around: Records) -> None:
         nearby, mapped, readings = Nearby(around), np.zeros(len(arrived["time"]), bool), {}
         for link, tap in self._taps.items():
             seen, flows = tap.sees(arrived), None
@@ -112,7 +113,7 @@ class Watch:
                 self.alerts.send(about | incident.report(self._model) | {"rules": rules})
         self.unmapped += int((~mapped).sum())
         if self.voting:
-            self.voting.seconds.append(Second(second, self.model_round, readings))
+            self.voting.seconds.append(Second(end, self.model_round, readings))
 
     def _relay_verdicts(self, until: float) -> None:
         """With what this site knows of the attack: the chain holds no address."""
@@ -188,8 +189,8 @@ class Watch:
                 self.voting.greet(chain)
                 check_site(home, chain, voter.address)
             in_force = self.voting.model[:2] if self.voting.model else None
-        except InputError as error:
-            if not in_force or not isinstance(error.__cause__, OSError):  # more than an outage
+        except Outage:
+            if not in_force:
                 raise
         if not in_force:
             raise InputError(f"{home.file}: the chain has no model yet. Run `signalbox train`.")

@@ -19,24 +19,28 @@ class Chain(Protocol):
 
 
 def verdict_rows(chain: Chain, windows: range, ballots: Iterable[CastBallot]) -> Iterator[Row]:
-    """The family is the one that most attack ballots name; the contract does not decide it."""
-    families: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    attacks: defaultdict[int, list[CastBallot]] = defaultdict(list)
     for cast in ballots:
         if cast.ballot.attack:
-            families[cast.ballot.window][cast.ballot.family] += 1
+            attacks[cast.ballot.window].append(cast)
     for verdict in chain.verdicts(windows):
-        named = families.get(verdict.window)
-        yield {
-            "window": verdict.window,
-            "verdict": verdict.level.verdict,
-            "scope": verdict.level.scope,
-            "final": verdict.final,
-            "family": max(sorted(named), key=named.__getitem__) if named else None,
-            "links": [chain.links[link].name for link in verdict.confirmed],
-            "disputed": [chain.links[link].name for link in verdict.disputed],
-            "reporters": [chain.seats[seat].name for seat in verdict.reporters],
-            "silent": [chain.seats[seat].name for seat in verdict.silent],
-        }
+        yield verdict_row(chain, verdict, attacks.get(verdict.window, ()))
+
+
+def verdict_row(chain: Chain, verdict: Verdict, attacks: Iterable[CastBallot]) -> Row:
+    """The family is the one that most attack ballots name; the contract does not decide it."""
+    named = Counter(cast.ballot.family for cast in attacks)
+    return {
+        "window": verdict.window,
+        "verdict": verdict.level.verdict,
+        "scope": verdict.level.scope,
+        "final": verdict.final,
+        "family": max(sorted(named), key=named.__getitem__) if named else None,
+        "links": [chain.links[link].name for link in verdict.confirmed],
+        "disputed": [chain.links[link].name for link in verdict.disputed],
+        "reporters": [chain.seats[seat].name for seat in verdict.reporters],
+        "silent": [chain.seats[seat].name for seat in verdict.silent],
+    }
 
 
 def ballot_rows(chain: Chain, ballots: Iterable[CastBallot]) -> Iterator[Row]:

@@ -16,6 +16,6 @@ def pilot(anvil, tmp_path_factory):
     """Founded and trained."""
     root = tmp_path_factory.mktemp("pilot")
     with consortium.anvil(anvil, root, "--block-time", "1") as url:
-        contract = consortium.found(root, url)
+        contract = consortium.found(root, url, grace_seconds=30)
         consortium.train(root)
         yield SimpleNamespace(root=root, url=url, contract=contract)

@@ -8,7 +8,10 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from threading import Thread
 from unittest.mock import patch
 
 import requests
@@ -36,7 +39,7 @@ main()
 
 def command(*arguments):
     """In this process, which spares the imports. Raises what the command raises."""
-    with patch("eth_account.account.Account._default_kdf", "pbkdf2"):
+    with patch("eth_keyfile.keyfile.get_default_work_factor_for_kdf", return_value=2):
         done = CliRunner().invoke(
             app, list(map(str, arguments)), env=SECRETS, catch_exceptions=False
         )
@@ -80,6 +83,28 @@ def anvil(program, folder, *options):
         yield f"http://{listening[1]}"
 
 
+@contextmanager
+def server(answer):
+    """`answer` takes a request's body, and gives that of the reply or None to fail."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            reply = answer(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(503 if reply is None else 200)
+            self.end_headers()
+            self.wfile.write(reply or b"")
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
+        Thread(target=http.serve_forever, args=(0.05,)).start()
+        try:
+            yield f"http://127.0.0.1:{http.server_port}"
+        finally:
+            http.shutdown()
+
+
 def signalbox(verb, folder, *options, skew=0):
     arguments = [sys.executable, "-c", SKEWED.format(skew=skew), verb, folder, *options]
     return process(
@@ -104,11 +129,12 @@ def enrol(folder, url):
     return addresses
 
 
-def found(root, url, training=QUICK):
+def found(root, url, training=QUICK, **terms):
     """Steps 1 to 3 of the guide. Gives the contract's address."""
     members = {name: enrol(root / name, url) for name in NAMES}
     file = root / "consortium.yaml"
-    file.write_text(yaml.safe_dump({"members": members, "links": list(LINKS)}, sort_keys=False))
+    terms |= {"members": members, "links": list(LINKS)}
+    file.write_text(yaml.safe_dump(terms, sort_keys=False))
     contract = command("deploy", file, root / "STA", "--rpc-url", url).strip()
     superlink = free_port()
     for seed, name in enumerate(NAMES):
@@ -160,6 +186,14 @@ class Watcher:
         file = self.folder / "alerts.jsonl"
         lines = file.read_text().split("\n")[:-1] if file.exists() else []
         return [alert for alert in map(json.loads, lines) if grade in (None, alert["grade"])]
+
+    def starved(self):
+        """Seconds for which its threads have waited for a core, where Linux tells."""
+        waited = 0
+        for file in Path(f"/proc/{self.process.pid}/task").glob("*/schedstat"):
+            with suppress(OSError):
+                waited += int(file.read_text().split()[1]) / 1e9
+        return waited
 
     def metrics(self):
         """By name and label, as `ballots_total cast`."""

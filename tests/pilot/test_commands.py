@@ -2,7 +2,6 @@
 
 import json
 import re
-from unittest.mock import patch
 
 import pytest
 import yaml
@@ -15,12 +14,6 @@ from tests.pilot import consortium
 from tests.pilot.consortium import SECRETS, command, configure, enrol
 
 CHAIN = f"chain: {{rpc_url: 'http://127.0.0.1:1', contract: 0x{'1' * 40}}}\n"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def quick_keystores():
-    with patch("eth_keyfile.keyfile.get_default_work_factor_for_kdf", return_value=2):
-        yield
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +90,12 @@ def test_deploy_names_the_line_of_a_repeated_address_and_of_an_unknown_end(found
 def test_verdicts_says_when_there_is_no_contract_at_an_address(founded):
     with pytest.raises(InputError, match="no Signalbox contract"):
         command("verdicts", "--rpc-url", founded[1], "--contract", "0x" + "1" * 40)
+
+
+@pytest.mark.parametrize("reply", [b"<html>Back soon</html>", b"\xff", None])
+def test_a_proxy_that_answers_in_a_nodes_place_is_an_outage(reply):
+    with consortium.server(lambda _: reply) as url, pytest.raises(chain.Outage, match="is up"):
+        command("members", "list", "--rpc-url", url, "--contract", "0x" + "1" * 40)
 
 
 @pytest.mark.parametrize(

@@ -80,6 +80,16 @@ def test_a_long_flow_counts_at_its_rate_and_names_its_link_for_as_long_as_it_ran
     assert [status for _, news in later for status, _ in news] == ["ongoing", "ended"] * bool(named)
 
 
+@pytest.mark.parametrize("jump", [-3600, 3600])
+def test_a_correction_of_the_clock_neither_lengthens_nor_cuts_a_finding(jump):
+    guard = Sentry()
+    look(guard, 5000, decoded(flows(RANDOM, Kind(UDP, 50_000, 900), 1, B, NOW, duration=5), NOW))
+    later = [guard.look(JUDGE, second + jump, None) for second in range(5001, 5030)]
+    assert sum(bool(reading.excess) for reading, _ in later) == 4
+    told = [(status, incident.first) for _, news in later for status, incident in news]
+    assert told == [("ended", 5000 + jump)]
+
+
 def test_replies_that_come_by_another_interface_or_in_the_next_second_still_answer():
     both = decoded(flows(RANDOM, DNS, 500, B, NOW), NOW)
     queries = take(both, Tap(interfaces=[1]).sees(both))
@@ -146,7 +156,7 @@ def test_what_does_not_fit_is_dropped_and_counted(monkeypatch):
     with socket.socket(type=socket.SOCK_DGRAM) as sender:
         for _ in range(30):
             sender.sendto(SOUND, listener.getsockname())
-    eventually(lambda: receiving.dropped["queue_full"] == 21, 5)
+    eventually(lambda: receiving.dropped["queue_full"] == 21)
     taking = Intake()
     assert len(taking.decode(receiving.take(np.inf), room=60)["time"]) == 60
     assert taking.overflow == 7

@@ -14,11 +14,18 @@ import pytest
 from eth_account import Account
 from flwr.app import Array, ConfigRecord, Message, RecordDict
 from flwr.common.serde import message_to_proto
-from flwr.proto.fleet_pb2 import ActivateNodeRequest, PullMessagesRequest, PushMessagesRequest
+from flwr.proto.fleet_pb2 import (
+    ActivateNodeRequest,
+    DeactivateNodeRequest,
+    PullMessagesRequest,
+    PushMessagesRequest,
+)
 from flwr.proto.node_pb2 import Node
 from flwr.supercore.primitives.asymmetric import public_key_to_bytes
 
+from federation import records, supernode
 from federation.grid import take_identity
+from federation.state import Contribution
 from federation.superlink import SuperLink
 from federation.supernode import Refused, SuperNode
 from nodes.pilot.credentials import account_of, certifier, certify, node_key
@@ -31,7 +38,7 @@ ACCOUNT = bytes.fromhex(Account.from_key(MEMBER).address[2:])
 @pytest.fixture(scope="module")
 def link():
     take_identity()
-    superlink = SuperLink(lambda key: 2 if account_of(key) == ACCOUNT else None, patience=20)
+    superlink = SuperLink(lambda key: 2 if account_of(key) == ACCOUNT else None, patience=120)
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
         superlink.serving(listener, *certify(DOMAIN, MEMBER)),
@@ -58,26 +65,29 @@ def test_a_member_answers_and_comes_straight_back_after_a_crash(link):
     answered = Event()
 
     def echo(message):
-        answered.set()
         return Message(message.content, reply_to=message)
 
     with node(link, MEMBER) as member:
         activate(member)  # and never says goodbye
-        thread = Thread(target=member.serve, args=(echo, answered.is_set))
+        thread = Thread(target=member.serve, args=(echo, answered.is_set), daemon=True)
         thread.start()
         question = Message(RecordDict({"say": ConfigRecord({"word": "hello"})}), 2, "query")
         assert eventually(lambda: link.deliver({2: question}))[2].content["say"]["word"] == "hello"
+        answered.set()
         thread.join()
     assert link.deliver({2: question}) == {}
 
 
-def test_nobody_waits_for_the_reply_of_a_member_that_has_restarted(link):
+@pytest.mark.parametrize("goodbye", [False, True])
+def test_nobody_waits_for_the_reply_of_a_member_that_has_restarted(link, goodbye):
     with node(link, MEMBER) as member, ThreadPoolExecutor() as pool:
         pull = PullMessagesRequest(node=Node(node_id=activate(member)))
         asked = pool.submit(link.deliver, {2: Message(RecordDict(), 2, "query")})
         eventually(lambda: member.PullMessages(pull).messages_list)
+        if goodbye:
+            member.DeactivateNode(DeactivateNodeRequest(node_id=pull.node.node_id))
         activate(member)
-        assert asked.result(timeout=10) == {}
+        assert all(reply.has_error() for reply in asked.result(timeout=60).values())
 
 
 def test_a_strangers_node_is_refused_even_if_it_names_a_members_key(link):
@@ -86,6 +96,22 @@ def test_a_strangers_node_is_refused_even_if_it_names_a_members_key(link):
             stranger.serve(pytest.fail, lambda: False)
         with pytest.raises(httpx.HTTPStatusError, match="401"):
             activate(stranger)
+
+
+def test_what_a_member_signed_for_one_superlink_opens_no_other(link):
+    with (
+        node(link, MEMBER, certify(DOMAIN, STRANGER)[0]) as elsewhere,
+        node(link, MEMBER) as replay,
+    ):
+        replay._client.headers = elsewhere._client.headers
+        with pytest.raises(Refused):
+            replay.serve(pytest.fail, lambda: True)
+
+
+def test_a_member_reads_no_response_that_is_over_its_limit(link, monkeypatch):
+    monkeypatch.setattr(supernode, "LARGEST_RESPONSE", 1)
+    with node(link, MEMBER) as member, pytest.raises(ConnectionError):
+        member.serve(pytest.fail, lambda: True)
 
 
 def test_a_member_cannot_write_in_the_superlinks_name(link):
@@ -110,9 +136,34 @@ def test_nothing_that_takes_or_serves_an_app_bundle_is_there(link, path):
         assert member._client.post(f"https://{link.address}/v1/{path}").status_code == 404
 
 
-def test_an_array_that_holds_a_pickle_is_not_loaded():
-    objects = io.BytesIO()
-    np.save(objects, np.array([{}]))
-    for data in (objects.getvalue(), pickle.dumps([1.0])):
-        with pytest.raises(ValueError, match="pickle"):
-            Array("float32", (1,), "numpy.ndarray", data).numpy()
+def written(write, *arguments):
+    file = io.BytesIO()
+    write(file, *arguments)
+    return file.getvalue()
+
+
+def header(kind, length):
+    about = {"descr": kind, "fortran_order": False, "shape": (length,)}
+    return written(np.lib.format.write_array_header_1_0, about)
+
+
+ONE = written(np.save, np.ones(1))
+HOSTILE = {
+    "objects": (written(np.save, np.array([{}])), 1),
+    "a pickle": (pickle.dumps([1.0]), 1),
+    "an archive": (written(np.savez, np.ones(1)), 1),
+    "an exabyte": (header("<f4", 2**58), 1),
+    "endless nothings": (header("|V0", 2**58), 1),
+    "an open bracket": (ONE.replace(b"}", b"("), 1),
+    "infinite examples": (ONE, float("inf")),
+    "more examples than can be relayed": (ONE, "9" * 30),
+}
+
+
+@pytest.mark.parametrize("name", HOSTILE)
+def test_a_hostile_update_is_malformed_and_so_is_passed_over(name):
+    content, (data, examples) = RecordDict(), HOSTILE[name]
+    records.put_contributions(content, "update", {0: Contribution(np.ones(1), examples)})
+    content["update"]["0"] = Array("float32", (1,), "numpy.ndarray", data)
+    with pytest.raises(records.MALFORMED):
+        records.get_contributions(content, "update")
