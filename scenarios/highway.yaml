@@ -7,12 +7,12 @@ vanet:
     RSU2: [STA, RTA]    # two share it: a flood here is an `attack`
     RSU3: [MT, SP]
   simulation:
-    seconds: 200
-    road: {length: 6000}
-    units: {at: [700, 2100, 3500]}
-    vehicles: {count: 60}
+    seconds: 150
+    road: {length: 4500}
+    units: {at: [500, 1800, 3100]}
+    vehicles: {count: 40, entering: 40}
     attacks:
-      - {victim: RSU1, attackers: 6, rate: 50, start: 35, end: 50}
-      - {victim: RSU2, attackers: 2, rate: 10, start: 85, end: 100}
+      - {victim: RSU1, attackers: 6, rate: 50, start: 25, end: 35}
+      - {victim: RSU2, attackers: 2, rate: 10, start: 70, end: 85}
     jams:               # benign: must raise no alarm
-      - {at: RSU3, start: 110, end: 200}
+      - {at: RSU3, start: 90, end: 150}

@@ -1,15 +1,32 @@
 // Sets up ns-3 and counts what its trace sources report. cppyy compiles this in ns-3's own process:
 // a callback into Python for each frame would take far longer than the simulation.
 
-#include "ns3/aodv-module.h"
-#include "ns3/core-module.h"
-#include "ns3/internet-module.h"
-#include "ns3/mobility-module.h"
-#include "ns3/network-module.h"
-#include "ns3/propagation-module.h"
-#include "ns3/wifi-module.h"
+#include "ns3/aodv-helper.h"
+#include "ns3/arp-cache.h"
+#include "ns3/boolean.h"
+#include "ns3/constant-velocity-mobility-model.h"
+#include "ns3/double.h"
+#include "ns3/global-value.h"
+#include "ns3/inet-socket-address.h"
+#include "ns3/internet-stack-helper.h"
+#include "ns3/ipv4-address-helper.h"
+#include "ns3/ipv4-interface.h"
+#include "ns3/ipv4-l3-protocol.h"
+#include "ns3/mobility-helper.h"
+#include "ns3/rng-seed-manager.h"
+#include "ns3/simulator.h"
+#include "ns3/string.h"
+#include "ns3/txop.h"
+#include "ns3/udp-l4-protocol.h"
+#include "ns3/udp-socket-factory.h"
+#include "ns3/uinteger.h"
+#include "ns3/wifi-mac-queue.h"
+#include "ns3/wifi-mac.h"
+#include "ns3/wifi-net-device.h"
+#include "ns3/yans-wifi-helper.h"
 
 #include <cmath>
+#include <cstring>
 #include <unordered_map>
 
 namespace signalbox {
@@ -137,11 +154,21 @@ void Watch(int station, Ptr<WifiNetDevice> device) {
     socket->SetRecvCallback(MakeBoundCallback(&Receive, station));
 }
 
+// AODV ties a failed frame to a neighbour through ARP's cache, and only if the entry is there.
+void Introduce() {
+    for (int station = 0; station < stations; station++) {
+        auto cache = nodes.Get(station)->GetObject<Ipv4L3Protocol>()->GetInterface(1)->GetArpCache();
+        for (int other = 0; other < stations; other++) {
+            ArpCache::Entry *entry = cache->Add(interfaces.GetAddress(other));
+            entry->SetMacAddress(macs[other]);
+            entry->MarkPermanent();
+        }
+    }
+}
+
 void Build(uint64_t run) {
     RngSeedManager::SetRun(run);
     GlobalValue::Bind("ChecksumEnabled", BooleanValue(true));
-    // By default a neighbour that once missed ARP is given up for 100 s, or three kilometres.
-    Config::SetDefault("ns3::ArpCache::DeadTimeout", TimeValue(Seconds(1)));
     nodes.Create(stations);
     waiting.resize(stations);
     MobilityHelper mobility;
@@ -175,16 +202,24 @@ void Build(uint64_t run) {
     }
 
     AodvHelper aodv;
-    aodv.Set("EnableHello", BooleanValue(false));
     aodv.Set("DestinationOnly", BooleanValue(true));  // or a whole convoy answers each request
     // By default a route lapses after 3 s, and most messages would set off a search of their own.
     aodv.Set("ActiveRouteTimeout", TimeValue(Seconds(20)));
     aodv.Set("MyRouteTimeout", TimeValue(Seconds(40)));
+    // Every station within a search's hops repeats it, so searches go 2, 3 and 4 hops, once each.
+    aodv.Set("TtlStart", UintegerValue(2));
     aodv.Set("TtlIncrement", UintegerValue(1));
-    InternetStackHelper internet;
-    internet.SetIpv6StackInstall(false);
-    internet.SetRoutingHelper(aodv);
-    internet.Install(nodes);
+    aodv.Set("NetDiameter", UintegerValue(4));
+    aodv.Set("RreqRetries", UintegerValue(1));
+    for (int station = 0; station < stations; station++) {
+        // Without hellos, ns-3's AODV never notices that a sender has lost its first hop. With
+        // one interval for all, they would come in bursts.
+        aodv.Set("HelloInterval", TimeValue(Seconds(4 + 2.0 * station / stations)));
+        InternetStackHelper internet;
+        internet.SetIpv6StackInstall(false);
+        internet.SetRoutingHelper(aodv);
+        internet.Install(nodes.Get(station));
+    }
     // 250 hosts to a block, as an address that ends in 255 reads as a broadcast.
     for (int station = 0; station < stations; station++) {
         Ipv4AddressHelper address;
@@ -192,6 +227,7 @@ void Build(uint64_t run) {
         interfaces.Add(address.Assign(NetDeviceContainer(devices.Get(station))));
         Watch(station, DynamicCast<WifiNetDevice>(devices.Get(station)));
     }
+    Introduce();
     for (int unit = 0; unit < units; unit++)
         phy.EnablePcap("RSU" + std::to_string(unit + 1) + ".pcap", devices.Get(unit), true, true);
 }

@@ -6,17 +6,31 @@ each second that it has played.
 
 import signal
 from importlib import import_module
+from importlib.metadata import distribution
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+# Each after those that it needs.
+MODULES = ("core", "network", "mobility", "propagation", "internet", "wifi", "aodv")
 
-def main() -> None:
-    cppyy = import_module("ns").ns.cppyy
+
+def compiled() -> Any:
+    """`import ns` would search the disk, and then parse the headers of over forty modules."""
+    cppyy, home = import_module("cppyy"), Path(str(distribution("ns3").locate_file("ns3")))
     for crash in (signal.SIGABRT, signal.SIGSEGV):  # cppyy would bury the cause under a backtrace
         signal.signal(crash, signal.SIG_DFL)
+    cppyy.add_include_path(str(home / "include"))
+    for module in MODULES:
+        (library,) = home.glob(f"lib*/libns3*-{module}.*")
+        cppyy.load_library(str(library))
     cppyy.cppdef(Path(__file__).with_name("radio.cc").read_text())
-    radio, given = cppyy.gbl.signalbox, dict(np.load("given.npz"))
+    return cppyy.gbl.signalbox
+
+
+def main() -> None:
+    radio, given = compiled(), dict(np.load("given.npz"))
     run = int(given.pop("run"))
     stations, messages = int(given["stations"]), int(given["messages"])
     measured = {

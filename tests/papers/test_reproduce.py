@@ -14,6 +14,7 @@ from orchestrator.papers.reproduce import PAPERS
 def reproduce(tmp_path, monkeypatch, capsys):
     """On a table that is sorted by family, and in which only `id` tells them apart."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("SIGNALBOX_TRACEBACK", raising=False)
     monkeypatch.setattr(fitting, "TREES", 10)
     monkeypatch.setattr(votes, "GENERATIONS", 1)
     monkeypatch.setattr(cli.signal, "signal", lambda *_: None)

@@ -10,19 +10,21 @@ from pyarrow import csv
 from nodes.traffic.reader import read_examples
 from orchestrator.commands.vanet import vanet
 from orchestrator.files.predictors import accuracy_alone
+from orchestrator.progress import Progress
 from orchestrator.scenario.mistakes import Mistake
 from orchestrator.vanet.roadside import unit_flows
 from orchestrator.vanet.schema import Simulation
 from orchestrator.vanet.simulate import stage
 from orchestrator.vanet.simulators import missing
+from orchestrator.vanet.table import as_csv, table_of
 
 pytestmark = pytest.mark.skipif(bool(missing()), reason="needs the extra `vanet`")
 
 SHORT = {
-    "seconds": 40,
+    "seconds": 50,
     "road": {"length": 4000},
     "units": {"at": [500, 3900]},
-    "vehicles": {"count": 12, "entering": 12},
+    "vehicles": {"count": 12, "entering": 20},
     "attacks": [{"victim": "RSU1", "attackers": 2, "rate": 50, "start": 20, "end": 25}],
 }
 STREETS = """<osm version="0.6">
@@ -39,6 +41,12 @@ def out(tmp_path_factory):
     (folder / "short.yaml").write_text(json.dumps(SHORT))
     vanet(folder / "short.yaml", folder / "out")
     return folder / "out"
+
+
+@pytest.fixture(scope="module")
+def again(tmp_path_factory):
+    staged = stage(Simulation(**SHORT), tmp_path_factory.mktemp("again"))
+    return staged, staged.play(Progress())
 
 
 @pytest.fixture(scope="module")
@@ -80,11 +88,25 @@ def test_ports_and_sizes_do_not_give_the_label_away(table, column):
     assert accuracy_alone(table[column].astype(float), flood, np.ones(len(flood))) < 0.62
 
 
-def test_the_same_seed_stages_the_same_messages_and_they_label_the_capture(out, table, tmp_path):
-    staged = stage(Simulation(**SHORT), tmp_path)
-    assert np.allclose(staged.messages.time, table["Time"], rtol=0, atol=1e-6)
+def test_the_same_seed_gives_the_same_table_and_captures_byte_for_byte(out, again):
+    staged, measured = again
+    table = table_of(staged.simulation, staged.messages, measured)
+    assert as_csv(table) == (out / "messages.csv").read_bytes()
     for unit in ("RSU1", "RSU2"):
-        staged.capture(unit).symlink_to(out / "captures" / f"{unit}.pcap")
+        assert staged.capture(unit).read_bytes() == (out / f"captures/{unit}.pcap").read_bytes()
+
+
+def test_a_vehicle_that_leaves_a_units_range_reaches_it_through_those_behind(again):
+    staged, measured = again
+    messages, apart = staged.messages, staged.movement.distances(0)[:, 2:]
+    second = messages.time.astype(int)
+    beyond = apart[second, messages.source - 2] > 550
+    relayed = (messages.target == 0) & beyond & (apart[second].min(1) < 450)
+    assert relayed.sum() >= 10 and np.isfinite(measured.arrived[relayed]).mean() > 0.5
+
+
+def test_the_messages_label_the_capture(again):
+    staged, _ = again
     flows = unit_flows(staged, "RSU1", 1)
     flood = flows.labels == 1
     assert 475 < flood.sum() <= 505 and set(flows["window"][flood]) <= set(range(20, 26))

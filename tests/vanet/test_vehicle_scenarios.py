@@ -121,9 +121,9 @@ def test_a_row_counts_from_its_senders_previous_message_to_its_next():
 def test_a_runs_links_and_ground_truth_follow_from_the_road():
     scenario = highway({"chain.window_seconds": 2, "seed": 3})
     assert scenario.links == ["LTA-RSU1", "STA-RTA", "MT-SP"]
-    assert (scenario.timeline.windows, scenario.vanet.simulation.seed) == (100, 3)
-    flooded = [window for window in range(100) if "LTA-RSU1" in floods_at(scenario, window)]
-    assert flooded == list(range(17, 25))
+    assert (scenario.timeline.windows, scenario.vanet.simulation.seed) == (75, 3)
+    flooded = [window for window in range(75) if "LTA-RSU1" in floods_at(scenario, window)]
+    assert flooded == list(range(12, 18))
     assert list(surges_at(scenario, 60)) == ["MT-SP"]
 
 
