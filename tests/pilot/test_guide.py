@@ -191,7 +191,8 @@ def test_a_member_outlasts_bad_datagrams_an_outage_and_its_own_death(pilot):
             eventually(
                 lambda: ["198.51.100.77"] in [a["targets"] for a in watcher.alerts("suspected")]
             )
-            assert "secret" not in log + watcher.log and "The chain answers again" in watcher.log
+            eventually(lambda: "The chain answers again" in watcher.log)
+            assert "secret" not in log + watcher.log
             up.clear()
 
     private = [
