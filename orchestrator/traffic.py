@@ -44,6 +44,10 @@ class Traffic:
     recorded: dict[str, OwnTraffic] = field(default_factory=dict)  # by node
     roadside: "Roadside | None" = None
 
+    def notes(self, seconds: int) -> list[str]:
+        """What was left out of the nodes' own traffic, and what is excused in it."""
+        return [f"{n}: {note}" for n, own in self.recorded.items() for note in own.notes(seconds)]
+
 
 class TrafficCache:
     """Keeps the last traffic, for the next scenario that splits the same data the same way."""

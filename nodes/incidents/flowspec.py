@@ -56,8 +56,12 @@ def _routes(proposal: Proposal, vector: Vector, verb: str) -> Iterator[str]:
         spared.append("destination-port " + "&".join(f"!={port}" for port in ports))
     if vector.protocol in _TOO_BIG:
         spared.append(f"icmp-type !={_TOO_BIG[vector.protocol]}")
-    limit = f"rate-limit {proposal.limit * proposal.packet_size}"  # bytes a second
-    yield route(None, limit, *spared)
+    rate = proposal.limit * proposal.packet_size
+    yield (
+        f"# Limits {vector} to {rate:,} bytes a second. At {proposal.packet_size:,} bytes each, "
+        f"that is {proposal.why_limit}."
+    )
+    yield route(None, f"rate-limit {rate}", *spared)
 
 
 def _prefix(place: Address | Network) -> str:

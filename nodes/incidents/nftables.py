@@ -22,7 +22,10 @@ _PRIORITIES = {"fragments": -450, "floods": -150}
 
 def ruleset(proposals: Sequence[Proposal], expiry: int) -> str:
     """`expiry` is in seconds from loading."""
-    hours, seconds = divmod(expiry, 3600)
+    if not any(proposal.has_rules for proposal in proposals):
+        # Loading a table without rules would only delete those in force.
+        why = (line for proposal in proposals for line in (proposal.summary, *proposal.objections))
+        return "".join(f"# {line}\n" for line in ("Signalbox proposes no rule.", *why))
     lines = [
         "# Proposed by Signalbox. Read it before you load it with `nft -f`.",
         f"# Its rules stop matching {expiry} s after that. It replaces an earlier proposal.",
@@ -37,7 +40,7 @@ def ruleset(proposals: Sequence[Proposal], expiry: int) -> str:
             f"\tset victim_{number} {{",
             f"\t\ttype ipv{proposal.target.version}_addr",
             "\t\tflags timeout",
-            f"\t\telements = {{ {proposal.target} timeout {hours}h{seconds}s }}",
+            f"\t\telements = {{ {proposal.target} timeout {_duration(expiry)} }}",
             "\t}",
         ]
         for vector in proposal.vectors:
@@ -48,6 +51,11 @@ def ruleset(proposals: Sequence[Proposal], expiry: int) -> str:
             hook = f"type filter hook prerouting priority {_PRIORITIES[name]}; policy accept;"
             lines += [f"\tchain {name} {{", *(f"\t\t{line}" for line in (hook, *rules)), "\t}"]
     return "\n".join([*lines, "}", ""])
+
+
+def _duration(seconds: int) -> str:
+    parts = {"h": seconds // 3600, "m": seconds // 60 % 60, "s": seconds % 60}
+    return "".join(f"{count}{unit}" for unit, count in parts.items() if count)
 
 
 def _rules(proposal: Proposal, vector: Vector, victim: str) -> list[str]:
@@ -77,4 +85,8 @@ def _rules(proposal: Proposal, vector: Vector, victim: str) -> list[str]:
             state += f"udp dport != {{ {', '.join(map(str, spared))} }} "
         actions.append(f"{state}limit rate over {proposal.limit}/second")
     rules = [" ".join([*match, action, "counter drop"]) for action in actions]
-    return rules + [f"# {proposal.target}: {objection}"] * bool(proposal.limit and objection)
+    if proposal.limit and objection:
+        rules.append(f"# {proposal.target}: {objection}")
+    elif proposal.limit:
+        rules.insert(-1, f"# Limits {vector} to {proposal.why_limit}.")
+    return rules

@@ -28,8 +28,26 @@ class Proposal:
     allowed: Sequence[Network]  # of the target's IP version
     blocked: Sequence[Address]  # sources whose packets of those vectors are dropped
     limit: int | None  # packets a second of each vector from anybody else; None: no need
+    others: int  # packets a second that were not flagged, at their peak
     packet_size: int
+    exempt: Collection[Vector]  # whose flood the allow-list would let past a limit
     clients: Sequence[Vector]  # what the target answered, the commonest first
+
+    @property
+    def has_rules(self) -> bool:
+        return bool(self.blocked or (self.limit and not all(map(self.objection, self.vectors))))
+
+    @property
+    def objections(self) -> list[str]:
+        found = dict.fromkeys(map(self.objection, self.vectors if self.limit else ()))
+        return [f"{self.target}: {objection}" for objection in found if objection]
+
+    @property
+    def why_limit(self) -> str:
+        return (
+            f"{self.limit:,} packets a second: twice the victim's other traffic "
+            f"({self.others:,} packets a second), and at least {LEAST_LIMIT}"
+        )
 
     def spared_ports(self, vector: Vector) -> Sequence[int]:
         """Those that a limit on this vector would otherwise close."""
@@ -41,7 +59,12 @@ class Proposal:
         return sorted(list(ports)[:MOST_SPARED])
 
     def objection(self, vector: Vector) -> str | None:
-        """Why a limit on this vector would lock the victim's clients out with the flood."""
+        """Why a limit on this vector would hit the victim's clients."""
+        if vector in self.exempt:
+            return (
+                f"No limit on {vector}: the allow-list covers the flood's sources, so it would hit "
+                "only other senders. Narrow the allow-list, or stop the flood at its source."
+            )
         if vector.flags == SYN and not vector.size:
             return "No limit on these SYNs: clients send the same. Use SYN cookies or a SYN proxy."
         served = [c.target_port for c in self.clients if c.protocol == vector.protocol]
@@ -79,16 +102,30 @@ def _proposal(
         if not any(source in network for network in allowed)
     }
     left = packets - sum(heavy.values())
-    limit = max(LEAST_LIMIT, 2 * incident.other_packets // seconds)
-    ranked = incident.vectors.most_common()
-    vectors = [vector for vector, sent in ranked if sent >= LEAST_SHARE * packets]
+    others = incident.other_packets // seconds
     return Proposal(
-        f"{target} from {moment(incident.first * seconds)}: {packets:,} flagged packets",
+        f"{incident.family} flood on {target} from {moment(incident.first * seconds)}: "
+        f"{packets:,} flagged packets, up to {incident.most_packets // seconds:,} a second",
         target,
-        vectors or [ranked[0][0]],
+        incident.main_vectors,
         [network for network in allowed if network.version == target.version],
         sorted(heavy, key=int),
-        limit if left > LEAST_SHARE * packets else None,
+        max(LEAST_LIMIT, 2 * others) if left > LEAST_SHARE * packets else None,
+        others,
         max(incident.bytes // packets, LEAST_SIZE),
+        _exempt(incident, allowed, heavy),
         [client for client, _ in victims[incident.target].most_common()],
     )
+
+
+def _exempt(
+    incident: Incident, allowed: Collection[Network], blocked: Collection[Address]
+) -> set[Vector]:
+    """The vectors of which allowed sources send nearly all that is not dropped anyway."""
+    every, spared, met = Counter[Vector](), Counter[Vector](), Counter[Vector]()
+    for text, vector in incident.drawn.values():
+        source = ip_address(text)
+        every[vector] += 1
+        if source not in blocked:
+            (spared if any(source in network for network in allowed) else met)[vector] += 1
+    return {vector for vector in spared if met[vector] <= LEAST_SHARE * every[vector]}

@@ -8,7 +8,7 @@ from pathlib import Path
 from nodes.errors import InputError
 from nodes.incidents import flowspec, nftables
 from nodes.incidents.incident import Incident
-from nodes.incidents.proposal import Network, propose
+from nodes.incidents.proposal import Network, Proposal, propose
 
 WRITERS = {
     "nftables.nft": nftables.ruleset,
@@ -34,8 +34,11 @@ def allow_list(entries: Sequence[str]) -> list[Network]:
 
 def rule_files(incidents: Sequence[Incident], seconds: int, policy: Policy) -> dict[str, str]:
     """The text of each file, by its name."""
-    proposals = propose(incidents, seconds, policy.allowed)
-    return {name: write(proposals, policy.expiry) for name, write in WRITERS.items()}
+    return _texts(propose(incidents, seconds, policy.allowed), policy.expiry)
+
+
+def _texts(proposals: Sequence[Proposal], expiry: int) -> dict[str, str]:
+    return {name: write(proposals, expiry) for name, write in WRITERS.items()}
 
 
 def require_room(folder: Path) -> None:
@@ -48,9 +51,14 @@ def require_room(folder: Path) -> None:
 
 def write_rules(
     folder: Path, incidents: Sequence[Incident], seconds: int, policy: Policy
-) -> list[Path]:
+) -> tuple[list[Path], list[str]]:
+    """The files, of which there are none without a rule, and why limits were withheld."""
     require_room(folder)
-    files = rule_files(incidents, seconds, policy)
+    proposals = propose(incidents, seconds, policy.allowed)
+    withheld = list(dict.fromkeys(line for proposal in proposals for line in proposal.objections))
+    if not any(proposal.has_rules for proposal in proposals):
+        return [], withheld
+    files = _texts(proposals, policy.expiry)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
@@ -58,4 +66,4 @@ def write_rules(
                 file.write(text)
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}. Name another folder.") from error
-    return [folder / name for name in files]
+    return [folder / name for name in files], withheld

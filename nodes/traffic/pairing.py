@@ -39,7 +39,7 @@ def flows_of(recordings: Sequence[Recording], seconds: int) -> Iterator[Flows]:
         for recording in recordings:
             yield from recording.batches(open_tunnels=True)
             # An export shows what it lacks only once its templates have been read.
-            require_features(recording.name, recording.lacks)
+            require_features(recording.name, recording.lacks, recording.title)
 
     return paired(batches(), seconds)
 

@@ -65,13 +65,16 @@ _SERVICE = np.arange(2**16) < 1024
 _SERVICE[list(AMPLIFIERS)], _SERVICE[[0, 80, 443]] = True, False
 
 
-def require_features(file: str, lacks: Collection[str]) -> None:
+def require_features(file: str, lacks: Collection[str], title: str) -> None:
     """`lacks` are the columns of the records that the file cannot give."""
     columns = [column for column in _NEEDS if column in lacks]
     if missing := [name for name in NAMES if any(name in _NEEDS[column] for column in columns)]:
+        how = ""
+        if title.startswith("NFStream") and "flags" in columns:
+            how = ", which NFStream writes with `statistical_analysis=True`"
         raise InputError(
             f"{file}: lacks {len(missing)} of the model's {len(NAMES)} features: "
-            f"{', '.join(missing)}. Export it again with each flow's {', '.join(columns)}."
+            f"{', '.join(missing)}. Export it again with each flow's {', '.join(columns)}{how}."
         )
 
 

@@ -73,6 +73,8 @@ def check(
         for source in traffic.sources:
             damaged = counted(source.damaged_rows, "damaged row")
             say(f"{source.path}: {counted(source.flows, noun)}, {damaged}.")
+        for note in traffic.notes(resolved.chain.window_seconds):
+            say(note, "yellow")
         say(f"The attack families are {', '.join(traffic.held_out.classes[1:])}.")
     show_scenario(resolved)
 

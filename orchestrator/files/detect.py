@@ -63,8 +63,8 @@ def detect(
         found = find_incidents(judge, list(recordings.values()), services, progress)
     result = {"model": _model_row(model), **found.result}
     if rules:
-        written = write_rules(rules, found.incidents, seconds, policy or Policy())
-        result["rules"] = list(map(str, written))
+        written, withheld = write_rules(rules, found.incidents, seconds, policy or Policy())
+        result |= {"rules": list(map(str, written)), "rules_withheld": withheld}
     if as_json:
         show_json(result)
     else:
@@ -85,15 +85,15 @@ def _require_kind(card: Card, paths: Sequence[Path], recordings: Mapping[Path, R
     for path in paths:
         if path in recordings and card.feature_set != "portable":
             raise InputError(
-                f"{path}: as {recordings[path].title}, it lacks the model's `{card.feature_set}` "
-                f"features: {some(card.features)}. Use a run that was trained without --data."
+                f"{path}: use a run that was trained without --data. As {recordings[path].title}, "
+                f"this file lacks the `{card.feature_set}` features that this run's model reads."
             )
         if path not in recordings and card.feature_set == "portable":
             layout = scans(path, None)[0].title
             raise InputError(
-                f"{path}: as {layout}, it lacks the `portable` features of a model that was "
-                f"trained on generated traffic: {some(card.features[::-1])}. Give a capture, flow "
-                "export or flow log, or train on files like this one with `run --data`."
+                f"{path}: to score this table, train on files like it with `run --data`. This "
+                "run's model reads captures, flow exports and flow logs: as "
+                f"{layout}, the file lacks its `portable` features."
             )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from nodes.randomness import stream
-from nodes.traffic import codes
+from nodes.traffic import codes, layouts
 from nodes.traffic.labels import NO_LABEL, Labels
 from nodes.traffic.sample import Sample
 from nodes.traffic.scan import Batch, Scan, scans
@@ -55,7 +55,7 @@ class _Set:
         self._others = [
             name
             for name in self._headers
-            if name not in self._features
+            if name not in (*self._features, *layouts.LABELS)
             and all(name in scan.headers and name != scan.label for scan in labelled)
         ]
         self._labels, self._distinct = Labels(), Distinct()

@@ -39,6 +39,6 @@ def show_json(result: Row) -> None:
     print(json.dumps(result, indent=1, allow_nan=False))
 
 
-def some(names: Sequence[str]) -> str:
+def some(names: Sequence[str], separator: str = ", ") -> str:
     more = f" and {len(names) - MOST_NAMES} more" * (len(names) > MOST_NAMES)
-    return ", ".join(names[:MOST_NAMES]) + more
+    return separator.join(names[:MOST_NAMES]) + more

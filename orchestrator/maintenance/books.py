@@ -167,9 +167,11 @@ class Books:
         parts in stock, in whatever order the other jobs land.
         """
         if quantity > (held := self._held[team, part]):
+            known = [name for (holder, name), lots in self._lots.items() if holder == team and lots]
+            hint = f" {suggest(part, known)}" if known and (team, part) not in self._lots else ""
             raise Unsound(
-                f"the job uses {quantity} of {part!r}, and {team} holds {held}. Put a delivery "
-                "before it, or give the part a `stock` under maintenance.parts."
+                f"the job uses {quantity} of {part!r}, and {team} holds {held}.{hint} Put a "
+                "delivery before it, or give the part a `stock` under maintenance.parts."
             )
         self._held[team, part] -= quantity
         lots, deliveries = self._lots[team, part], []

@@ -40,6 +40,8 @@ def _show_table(name: str, rows: Sequence[Row], most: int) -> None:
     keys = [key for key in COLUMNS[name] if key != "transaction"]
     if rows:
         headers = [key.replace("_", " ").capitalize() for key in keys]
+        # A column that is empty throughout would be left out.
+        rows = [row | {"paid": row["paid"] or False} if name == "jobs" else row for row in rows]
         table(headers, [[_cell(row[key]) for key in keys] for row in rows[:most]])
     else:
         say("None.")

@@ -47,6 +47,7 @@ def summarise(
         "seed": scenario.seed,
         "traffic": scenario.traffic_kind,
         "data": [asdict(source) for source in traffic.sources],
+        "data_notes": traffic.notes(scenario.chain.window_seconds),
         "versions": _versions(),
         "nodes": {
             name: {

@@ -83,7 +83,10 @@ def _detection(scenario: Scenario, summary: Row) -> None:
     detection = summary["detection"]
     flows = sum(detection["flows"].values())
     _heading(f"Detection on {flows:,} held-out flows ({summary['traffic']} traffic)")
-    models = {name.upper(): figures for name, figures in detection["detectors"].items()}
+    models = {
+        name if ":" in name else name.upper(): figures  # a user's own is module:Class
+        for name, figures in detection["detectors"].items()
+    }
     models["Ensemble"] = detection
     models |= {f"{name} alone": figures for name, figures in summary["alone"].items()}
     table(
@@ -113,6 +116,8 @@ def _detection(scenario: Scenario, summary: Row) -> None:
     for source in summary["data"]:
         if source["damaged_rows"]:
             say(f"{source['path']}: left out {counted(source['damaged_rows'], 'damaged row')}.")
+    for note in summary.get("data_notes", ()):
+        say(note, "yellow")
 
 
 def _maintenance(scenario: Scenario, summary: Row) -> None:

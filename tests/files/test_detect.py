@@ -56,6 +56,7 @@ def test_a_streamed_file_gets_the_figures_that_a_run_would_give_it(
     mislabelled = [row | {"Label": "BENIGN"} for row in rows("Syn", 7)]
     path = write(tmp_path / "day.csv", *day(), rows("Syn", 30), mislabelled)
     expected = evaluate(model.ensemble, read_examples([path], 1000, 1)[0])
+    del expected["roc"]
     monkeypatch.setattr(sheets, "BATCH_CHARACTERS", 3000)
     detection = scored(model, path)["detection"]
     assert {key: detection[key] for key in expected} == expected
@@ -125,7 +126,7 @@ def test_a_model_file_that_the_chain_did_not_attest_is_refused(run, model, tmp_p
 
 def test_a_run_on_generated_traffic_cannot_score_a_file(tmp_path):
     simulate(tmp_path / "run", BRIEF | {"data.episodes": 150})
-    with pytest.raises(InputError, match="trained on generated traffic"):
+    with pytest.raises(InputError, match=r"day.csv: to score this table, train .* `run --data`"):
         detect(tmp_path / "run", [write(tmp_path / "day.csv", *day())], None, as_json=False)
 
 

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from nodes.errors import InputError
 from nodes.traffic import sheets
 from orchestrator.files.flows import describe_files, survey
 from orchestrator.files.predictors import accuracy_alone
@@ -35,6 +36,22 @@ def test_a_leak_is_found_across_files_that_hold_one_family_each(tmp_path):
     used = {row["column"]: row["feature"] for row in found["predictors"]}
     assert (used["Timestamp"], used["Source Port"], used["Protocol"]) == (False, False, True)
     assert "Flow Duration" not in used
+
+
+def test_a_second_label_column_is_no_predictor(tmp_path):
+    header, *flows = UNSW.splitlines()
+    (tmp_path / "unsw.csv").write_text("\n".join([header, *flows * 40]))
+    columns = {row["column"] for row in survey([tmp_path], None)["sets"][0]["predictors"]}
+    assert "sttl" in columns and "label" not in columns
+
+
+def test_unreadable_recordings_get_advice_about_recordings(tmp_path):
+    (tmp_path / "nfcapd.202104281030").write_bytes(b"\x0c\xa5\2\0")
+    with pytest.raises(InputError, match="TZ=UTC nfdump -r FILE -o csv"):
+        survey([tmp_path], None)
+    (tmp_path / "a.pcap").write_bytes(np.random.default_rng(0).bytes(5000))
+    with pytest.raises(InputError, match="starts like neither pcap nor pcapng"):
+        survey([tmp_path / "a.pcap"], None)
 
 
 def test_distinct_values_predict_the_label_only_when_they_are_ordered_by_it():

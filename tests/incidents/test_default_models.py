@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from nodes.errors import InputError
 from nodes.incidents.incident import Incidents
 from nodes.incidents.judge import Judge
 from nodes.incidents.rules import Policy, allow_list, rule_files
+from nodes.incidents.wording import in_words
+from nodes.traffic import portable
 from nodes.traffic.grouping import take
 from nodes.traffic.pairing import paired
 from nodes.traffic.records import address_text
@@ -38,6 +41,7 @@ from tests.sources.building import (
     tunnelled,
     udp,
 )
+from tests.sources.samples import NFSTREAM
 
 
 @pytest.fixture(scope="module")
@@ -167,10 +171,43 @@ def test_an_incident_says_when_where_what_how_fast_from_whom_and_why(run, tmp_pa
     telling = {"from_ntp": 1, "from_service": 1, "packet_size": 468, "unanswered_flows": 300}
     reasons = {reason["feature"]: reason["value"] for reason in incident["features"]}
     assert len(reasons) == 4 and telling.items() & reasons.items()
-    assert all(reason["value"] != reason["usual"] for reason in incident["features"])
+    assert all(reason["value"] != reason["in_training"] for reason in incident["features"])
+    assert (incident["packets_per_second"], incident["bits_per_second"]) == (300, 300 * 468 * 8)
+    (vector,) = incident["vectors"]
+    assert (vector["protocol"], vector["source_port"], vector["target_port"]) == ("UDP", 123, None)
     detect(run, [capture], None, as_json=False)
     shown = capsys.readouterr().out
     assert f"NTP flood on {VICTIM}" in shown and "300 flagged flows a second" in shown
+    assert "UDP from port 123 (100%" in shown and "300 packets a second, 1.1 Mbit/s" in shown
+    assert "_" not in shown.partition("Because")[2]
+
+
+def test_every_feature_has_plain_words():
+    assert not [name for name in portable.NAMES if "_" in in_words(name, 1, 0)]
+    assert in_words("ack", 0, 0.3) == "The flows carry no ACK"
+    assert in_words("unanswered_bulk", 2, 0).endswith(": 5,000 (benign training flows: 0)")
+
+
+def test_a_target_below_the_threshold_is_listed_and_gets_no_rules(run, tmp_path, capsys):
+    rates = {0: 12, 1: 20, 2: 15}
+    thin = [packets(n, UDP, 468, source_port=123, start=s, seconds=1) for s, n in rates.items()]
+    capture = saved(tmp_path, together(*thin))
+    result = reported(run, capture, capsys, rules=tmp_path / "rules")
+    assert (result["incidents"], result["attack_windows"], result["rules"]) == ([], 0, [])
+    assert result["below_threshold"] == [
+        {"target": VICTIM, "family": "NTP", "time": "2023-11-14T22:13:21Z"}
+        | {"measure": "flows", "rate": 20, "threshold": 30}
+    ]
+    detect(run, [capture], None, False, tmp_path / "rules")
+    shown = capsys.readouterr().out
+    assert f"NTP on {VICTIM}" in shown and "No rules were written: there is no incident" in shown
+    assert not (tmp_path / "rules").exists()
+
+
+def test_an_nfstream_log_without_flags_is_told_the_option_that_writes_them(run, tmp_path):
+    (tmp_path / "log.csv").write_text(re.sub(r"_(syn|ack|psh|fin)_packets", r"_\1", NFSTREAM))
+    with pytest.raises(InputError, match="statistical_analysis=True"):
+        detect(run, [tmp_path / "log.csv"], None, True)
 
 
 @pytest.mark.parametrize("tunnel", ["ERSPAN II", "VXLAN"])
@@ -224,7 +261,8 @@ def test_nft_accepts_the_rules_for_every_kind_of_flood(judge, tmp_path):
         pytest.skip("nft --check needs CAP_NET_ADMIN")
     for name, flood in scenes.FLOODS.items():
         rules = rules_for(judge, flood, allowed=["192.0.2.0/24", "2001:db8:1::/48"])[0]
-        assert "timeout 1h1800s" in rules and check(rules).stderr == "", name
+        assert check(rules).stderr == "", name
+        assert "timeout 1h30m }" in rules or "proposes no rule" in rules, name
 
 
 def test_a_few_sources_are_dropped_but_never_a_victim_or_an_allowed_one(judge):
@@ -273,7 +311,32 @@ def test_no_limit_meets_the_victims_own_tunnel_its_peers_or_a_quiet_service(judg
 
     bursts = (packets(9000, UDP, 900, target_port=53, start=start) for start in (0, 30))
     nft, _ = rules_for(judge, clients, *bursts)
-    assert "victim_2" in nft and "drop" not in nft
+    assert nft.count("No limit on UDP port 53") == 2 and "table" not in nft
+
+
+def test_no_limit_is_proposed_on_a_flood_that_the_allow_list_lets_pass(
+    run, judge, tmp_path, capsys
+):
+    one = packets(2000, TCP, 40, ATTACKER, flags=SYN)
+    policy = Policy(allowed=allow_list(["203.0.113.0/24"]))
+    result = reported(run, saved(tmp_path, one), capsys, rules=tmp_path / "rules", policy=policy)
+    assert result["rules"] == [] and not (tmp_path / "rules").exists()
+    assert "No limit on TCP SYN: the allow-list covers" in result["rules_withheld"][0]
+
+    forged = scenes.FLOODS["forged SYNs"]
+    assert "drop" not in rules_for(judge, forged, allowed=["11.0.0.0/8"])[0]
+    assert "limit rate" in rules_for(judge, forged, allowed=["11.0.0.0/9"])[0]
+    replies = packets(4000, UDP, 900, ATTACKER, source_port=53)
+    nft, flowspec = rules_for(judge, forged, replies, allowed=[ATTACKER])
+    assert nft.count("limit rate") == flowspec.count("rate-limit") == 1 and "sport 53" not in nft
+
+
+def test_a_rule_says_what_it_is_against_and_where_its_limit_comes_from(judge):
+    clients = scenes.with_replies(packets(160, UDP, 70, target_port=53), 200)
+    nft, flowspec = rules_for(judge, clients, packets(900, UDP, 468, source_port=123))
+    why = "160 packets a second: twice the victim's other traffic (80 packets a second)"
+    assert all(f"# NTP flood on {VICTIM}" in text and why in text for text in (nft, flowspec))
+    assert "74,880 bytes a second" in flowspec and "rate-limit 74880;" in flowspec
 
 
 def test_a_limit_is_never_zero_nor_on_ports_that_flowspec_cannot_match(judge):

@@ -6,15 +6,17 @@ import pytest
 
 from nodes.errors import InputError
 from nodes.traffic import own
+from nodes.traffic.baseline import Service, excused
 from nodes.traffic.pairing import paired
-from nodes.traffic.table import SYN, TCP, UDP
+from nodes.traffic.table import ACK, SYN, TCP, UDP
 from orchestrator.files.detect import detect
 from orchestrator.scenario.file import ScenarioFile
 from orchestrator.scenario.mistakes import Mistake
 from orchestrator.scenario.vetting import vet
+from orchestrator.terminal.result import show_result
 from orchestrator.traffic import identity, prepare
 from tests.files.tables import rows, write
-from tests.incidents.scenes import crowd, packets, reports, together
+from tests.incidents.scenes import ATTACKER, VICTIM, crowd, hosts, packets, reports, together
 from tests.runs.driving import SHORT, scenario_of, simulate
 from tests.sources.building import NOW, exported, netflow5, pcap_of
 
@@ -24,7 +26,8 @@ FEW = {"data.episodes": 150}
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("own")
-    (folder / "lta.pcap").write_bytes(pcap_of(together(reports(30), crowd(300, seconds=30))))
+    flood = packets(900, TCP, 40, target="198.51.100.9", flags=SYN, start=4, seconds=3)
+    (folder / "lta.pcap").write_bytes(pcap_of(together(reports(30), crowd(300, seconds=30), flood)))
     query, reply = ("10.0.0.1", "10.0.0.2", 40000, 53), ("10.0.0.2", "10.0.0.1", 53, 40000)
     flows = [(*ends, UDP, 2, 200, 0) for ends in (query, reply)]
     (folder / "mt.pcap").write_bytes(exported([netflow5(flows, NOW + 2 * n) for n in range(20)]))
@@ -38,18 +41,96 @@ def test_nodes_with_a_capture_an_export_or_nothing_federate(files, tmp_path, cap
     assert not any(round["rejected"] for round in summary["training"]["rounds"])
     windows = summary["windows"]
     assert (windows["attacked"], windows["missed"], windows["false_suspicions"]) == (6, 0, 0)
+    summary["detection"]["detectors"]["gated:Gated"] = summary["detection"]
+    show_result(scenario_of(SHORT | files), summary, tmp_path / "run")
+    shown = capsys.readouterr().out
+    assert (
+        "LTA: left out what looks like a flood on 198.51.100.9 from 2023-11-14T22:13:24Z" in shown
+    )
+    assert f"LTA: {VICTIM}, UDP to port 9125 is taken for a one-way service" in shown
+    assert "gated:Gated" in shown
+    assert json.loads((tmp_path / "run/nodes/LTA/services.json").read_text()) == [
+        {"address": VICTIM, "protocol": "UDP", "port": 9125, "side": "target_port"}
+        | {"flows": 200, "packets": 200}
+    ]
 
     # LTA's collector never replies, which is ordinary there until far more than usual reaches it.
     floods = packets(4000, UDP, 118, start=2, target_port=9125), packets(600, TCP, 40, flags=SYN)
     (tmp_path / "day.pcap").write_bytes(pcap_of(together(reports(10), *floods)))
 
-    def attack_windows():
+    def attacked_and_excused():
         detect(tmp_path / "run", [tmp_path / "day.pcap"], None, as_json=True)
-        return json.loads(capsys.readouterr().out)["attack_windows"]
+        result = json.loads(capsys.readouterr().out)
+        return result["attack_windows"], result["excused"]
 
-    assert attack_windows() == 4
+    assert attacked_and_excused() == (4, 8 * 200)
     (tmp_path / "run/nodes/LTA/services.json").unlink()
-    assert attack_windows() == 10
+    assert attacked_and_excused() == (10, 0)
+
+
+def learnt(*tables):
+    return own.own_traffic(paired([together(*tables)], 1), 1, 7, "SP")
+
+
+@pytest.fixture
+def few_episodes(monkeypatch):
+    monkeypatch.setattr(own, "EPISODES", 60)
+
+
+THROUGHOUT = {"seconds": 20, "target_port": 443}
+NO_SERVICES = {
+    "SYNs of steady bots": packets(2000, TCP, 40, hosts(2000, 50), flags=SYN, **THROUGHOUT),
+    "forged UDP": packets(2000, UDP, 500, **THROUGHOUT),
+    "forged ACKs": packets(2000, TCP, 40, flags=ACK, **THROUGHOUT),
+    "a reflection": packets(2000, UDP, 468, hosts(2000, 200), source_port=123, **THROUGHOUT),
+    "a burst of bots": packets(2000, UDP, 500, hosts(2000, 50), seconds=8, target_port=443),
+    "a burst on one socket": packets(
+        8000, UDP, 500, ATTACKER, seconds=4, source_port=50000, target_port=443
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NO_SERVICES)
+def test_a_flood_in_ordinary_traffic_is_neither_excused_nor_learnt(name, few_episodes):
+    flood = NO_SERVICES[name]
+    found = learnt(crowd(200, seconds=19.5, target="198.51.100.9"), flood)
+    assert found.services == []
+    assert [(f.target, f.start, f.end) for f in found.left_out] == [
+        (VICTIM, NOW, int(flood["time"].max()) + 1)
+    ]
+    for part in found.share.training, found.share.validation, found.held_out:
+        recorded = part.features[(part.groups >= NOW) & (part.labels == 0)]
+        assert not recorded[:, part.names.index("unanswered_flows")].any()
+
+
+def test_a_flood_on_a_service_does_not_raise_what_is_excused(few_episodes):
+    found = learnt(
+        reports(20), packets(9000, UDP, 118, hosts(9000, 50), target_port=9125, seconds=3)
+    )
+    assert found.services == [Service(VICTIM, "UDP", 9125, "target_port", 200, 200)]
+    assert [(flood.start, flood.end) for flood in found.left_out] == [(NOW, NOW + 3)]
+
+
+def test_floods_in_files_of_different_days_are_named_apart(few_episodes):
+    floods = (packets(600, TCP, 40, flags=SYN, start=day * 86400) for day in (1, 2))
+    found = learnt(reports(20), *floods)
+    assert [(f.start - NOW, f.end - f.start) for f in found.left_out] == [(86400, 2), (172800, 2)]
+
+
+def test_sensors_that_report_once_a_minute_are_a_service(few_episodes):
+    found = learnt(crowd(700, seconds=600), *(reports(1, start) for start in range(0, 600, 60)))
+    assert (list(map(str, found.services)), found.left_out) == ([f"{VICTIM}, UDP to port 9125"], [])
+
+
+def test_syns_are_not_excused_on_the_port_of_a_service():
+    (flows,) = paired([packets(100, TCP, 40, flags=SYN, target_port=443)], 1)
+    service = Service(VICTIM, "TCP", 443, "target_port", 200, 200)
+    assert not excused(flows, [service])["answered"].any()
+
+
+def test_a_recording_of_nothing_but_a_flood_is_refused_with_its_time_and_target():
+    with pytest.raises(InputError, match=f"flood on {VICTIM} from 2023-11-14T22:13:20Z to .*:40Z"):
+        learnt(NO_SERVICES["SYNs of steady bots"])
 
 
 def test_a_nodes_flows_are_in_its_share_alone_and_its_latest_are_held_out(files):

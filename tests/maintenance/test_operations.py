@@ -71,6 +71,7 @@ def test_a_file_as_users_save_it_gives_the_same_operations(read, saved):
         ("00,,45250", "00,,452.50", "line 8: `amount` is '452.50'.* whole number.* minor units"),
         ("00,,45250", "00,,45.000", "line 8: .* decimals or a thousands separator"),
         ("tyre: 4", "tyre: 9", "line 5: the job uses 9 of 'tyre', and MT holds 8"),
+        ("tyre: 4", "tire: 4", "line 5: the job uses 4 of 'tire', .* Did you mean tyre"),
         ("tyre: 4", "four tyres", "line 5: `parts` is 'four tyres', and should list"),
         ("14 10:00", "14 09:00", "line 5: `time` is before `started`"),
         ("2026-03-14 10:00", "30.02.2026 10:00", "line 5: `time` is '30.02.2026 10:00:00'"),

@@ -1,7 +1,7 @@
 """Opens an operator's files, and tells their format by what they hold."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -27,21 +27,42 @@ ReadAs = Literal["auto", "packets", "exports"]
 
 START = 2**16  # bytes by which the format is told
 _TO_CONVERT = {
-    b"\x0c\xa5": "nfcapd's own format. Convert it with `nfdump -r FILE -o csv`",
+    b"\x0c\xa5": (
+        "nfcapd's own format. Convert it with `TZ=UTC nfdump -r FILE -o csv`, "
+        "or a whole folder with `-R FOLDER`"
+    ),
     b"snoop\0": "a snoop capture. Convert it with `editcap -F pcapng`",
     b"GMBU": "a Network Monitor capture. Convert it with `editcap -F pcapng`",
 }
+_CAPTURE_SUFFIXES = {".pcap", ".pcapng", ".cap"}
+
+
+class _Unconverted(InputError):
+    """A recording in a format that another program must convert."""
 
 
 def traffic_files(paths: Sequence[Path]) -> list[Path]:
     """The files themselves, and the tables and recordings anywhere under the folders."""
 
+    unconverted: dict[Path, InputError] = {}
+
     def is_recording(path: Path) -> bool:
-        with suppress(InputError):
+        try:
             return _open(path, "packets", None) is not None
+        except _Unconverted as error:
+            unconverted[path] = error
+        except InputError:
+            pass
         return False
 
-    return flow_files(paths, is_recording)
+    files = []
+    for path in paths:
+        unconverted.clear()
+        try:
+            files += flow_files([path], is_recording)
+        except InputError as error:
+            raise next(iter(unconverted.values()), error) from None
+    return flow_files(files)
 
 
 def open_recording(path: Path, read_as: ReadAs = "auto") -> Recording | None:
@@ -77,8 +98,15 @@ def _open(path: Path, read_as: ReadAs, label: str | None) -> Recording | Carrier
             return Carrier(name, partial(carried.stored_datagrams, opener), captured=False)
         for signature, mend in _TO_CONVERT.items():
             if start.startswith(signature):
-                raise InputError(f"{name}: this is {mend}.")
-        if not start or start.startswith((b"PAR1", b"PK\3\4")) or b"\0" in start[:16]:
+                raise _Unconverted(f"{name}: this is {mend}.")
+        if not start or start.startswith((b"PAR1", b"PK\3\4")):
+            return None
+        if b"\0" in start and _CAPTURE_SUFFIXES.intersection(Path(name.lower()).suffixes[-2:]):
+            raise InputError(
+                f"{name}: is named as a capture, but starts like neither pcap nor pcapng. "
+                "Copy it again, or convert it with `editcap -F pcapng`."
+            )
+        if b"\0" in start[:16]:
             return None
         return open_events(name, opener, start) or open_table(name, opener, label)
 

@@ -1,18 +1,7 @@
-const MOST_EXPLAINED = 20; // incidents; the table has all
-
-function incidentCard(incident) {
-  const { family, target, start, end, rate, measure, threshold, packets, bytes, sources } = incident;
-  const because = incident.features.map(({ feature, value, usual }) => `${feature} ${number(value)} (usually ${number(usual)})`);
+function incidentCard({ family, target }, lines) {
   return html("div", { class: "card incident" },
     html("h3", {}, `${family} flood on ${target}`),
-    facts([
-      ["When", `${start} to ${end}`],
-      ["Peak", `${number(rate)} flagged ${measure} a second, against a threshold of ${number(threshold)}`],
-      ["Volume", `${number(packets)} packets, ${number(bytes)} bytes`],
-      ["Sources", `${number(sources)} in one window`],
-      ["Heaviest", incident.top_sources.map((each) => `${each.address} (${number(each.packets)})`).join(", ")],
-      ["Because", because.join(", ")],
-    ]));
+    facts(lines.map(([label, each]) => [label, each.join(". ")])));
 }
 
 function whenChart(parent, rows) {
@@ -49,14 +38,15 @@ function familiesChart(parent, families) {
   });
 }
 
-start(({ incidents, attacks, families, detection, files, window_seconds }) => {
+start(({ incidents, explained, attacks, families, detection, files, window_seconds }) => {
   const parent = byId("detect");
   const endOf = ({ start, windows }) =>
     new Date(Date.parse(`${start.replace(" ", "T")}Z`) + 1000 * windows * window_seconds).toISOString();
-  const spans = incidents?.map(({ top_sources, features, ...rest }) => rest)
+  const spans = incidents?.map(({ top_sources, features, vectors, ...rest }) =>
+    ({ ...rest, traffic: vectors.map(({ text }) => text).join(", ") }))
     ?? attacks.map((span) => ({ target: "All flows", ...span, end: endOf(span) }));
   if (spans.length) whenChart(parent, spans);
-  gridIn(parent).append(...(incidents ?? []).slice(0, MOST_EXPLAINED).map(incidentCard));
+  gridIn(parent).append(...explained.map((lines, place) => incidentCard(incidents[place], Object.entries(lines))));
   if (Object.keys(families ?? {}).length) familiesChart(parent, families);
   if (detection) confusionChart(parent, detection);
   table(parent, { title: "Incidents", count: spans.length, rows: () => spans });
