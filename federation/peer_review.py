@@ -59,11 +59,15 @@ def confirmed_harm(scores: Mapping[int, Array], members: list[int]) -> dict[int,
 def clipped_mean(
     updates: list[Array], weights: Array, parts: tuple[int, ...], clip: float
 ) -> Array:
-    """Each model's part of an update is first cut to `clip` times its median length."""
+    """Each model's part of an update is first cut to `clip` times its median length.
+
+    Empty parts do not count: a member without attack flows has nothing to teach about families.
+    """
     means = []
     for part in np.split(np.array(updates, np.float64), np.cumsum(parts)[:-1], axis=1):
         lengths = np.sqrt(np.square(part).sum(1))
-        longest = clip * np.sort(lengths)[(len(lengths) - 1) // 2]
+        moving = np.sort(lengths[lengths > 0] if lengths.any() else lengths)
+        longest = clip * moving[(len(moving) - 1) // 2]
         cut = np.divide(longest, lengths, out=np.ones_like(lengths), where=lengths > longest)
         means.append((part * (cut * weights / weights.sum())[:, None]).sum(0))
     return np.concatenate(means)

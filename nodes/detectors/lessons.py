@@ -37,5 +37,6 @@ def doubtful_rows(
 def novelties(benign: Array, count: int, random: np.random.Generator) -> Array:
     """Benign flows with some features moved, to stand for attacks that nobody has seen."""
     flows = random.choice(benign, count)
-    moved = random.random(flows.shape) < random.uniform(*ALTERED, (count, 1))
+    draws = random.random(flows.shape)
+    moved = draws <= np.maximum(random.uniform(*ALTERED, (count, 1)), draws.min(1, keepdims=True))
     return np.asarray(flows + moved * random.normal(0, SPREAD, flows.shape), np.float32)

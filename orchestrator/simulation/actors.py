@@ -14,7 +14,7 @@ RESTARTS = 2  # of one node, before the others go on without it
 
 
 def actor(kind: type, *arguments: Any, **options: Any) -> Any:
-    return ray.remote(**{"num_cpus": 1} | options)(kind).remote(*arguments)
+    return ray.remote(num_cpus=1)(kind).options(**options).remote(*arguments)
 
 
 def result(reference: Any, who: str) -> Any:

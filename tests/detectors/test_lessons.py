@@ -3,7 +3,7 @@ import torch
 
 from nodes.detectors.card import Card
 from nodes.detectors.ensemble import Ensemble
-from nodes.detectors.lessons import doubtful_rows
+from nodes.detectors.lessons import doubtful_rows, novelties
 from nodes.detectors.scaling import survey
 from nodes.detectors.soft_vote import likeliest_families
 from nodes.detectors.training import descend
@@ -55,3 +55,7 @@ def test_only_a_tcp_flow_of_bare_segments_loses_its_padding():
     names = ("protocol", "packet_length_max", "fwd_bytes", "fwd_packets")
     flows = np.array([[6, 6, 12, 2], [6, 7, 14, 2], [17, 6, 12, 2]], np.float32)
     assert without_padding(flows, names).tolist() == [[6, 0, 0, 2], *flows[1:].tolist()]
+
+
+def test_no_novelty_is_a_plain_benign_flow_however_few_the_features():
+    assert novelties(np.zeros((5, 2), np.float32), 500, np.random.default_rng(0)).any(1).all()

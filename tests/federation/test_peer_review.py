@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from federation.peer_review import PeerReview
+from federation.peer_review import PeerReview, clipped_mean
 from federation.rule import BEFORE, BENIGN, PROBES
 from tests.federation.rounds import inputs, tables
 
@@ -106,3 +106,8 @@ def test_a_table_of_nonsense_does_not_shield_a_poisoner(nonsense):
 def test_it_works_at_any_size_with_or_without_scores(members, scores):
     PeerReview().check(members)
     assert decide(inputs([[1, 2]] * members, scores=scores)).step == pytest.approx([1, 2])
+
+
+def test_a_part_that_most_members_leave_empty_still_learns():
+    updates = [np.array([1.0, 0]), np.array([1.0, 0]), np.array([1.0, 3])]
+    assert clipped_mean(updates, np.ones(3), (1, 1), 1.25) == pytest.approx([1, 1])
