@@ -56,7 +56,8 @@ def test_a_streamed_file_gets_the_figures_that_a_run_would_give_it(
     mislabelled = [row | {"Label": "BENIGN"} for row in rows("Syn", 7)]
     path = write(tmp_path / "day.csv", *day(), rows("Syn", 30), mislabelled)
     expected = evaluate(model.ensemble, read_examples([path], 1000, 1)[0])
-    del expected["roc"]
+    for figures in expected, *expected["detectors"].values():
+        del figures["roc"]
     monkeypatch.setattr(sheets, "BATCH_CHARACTERS", 3000)
     detection = scored(model, path)["detection"]
     assert {key: detection[key] for key in expected} == expected
