@@ -35,10 +35,9 @@ def measure(*arguments: str) -> tuple[dict[str, float], str]:
     return {"seconds": seconds, **{f"{kind}_gb": size / 1e9 for kind, size in peak.items()}}, text
 
 
-def signalbox(data: str) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as out:
-        figures, _ = measure("orchestrator", "run", "five_node", "--data", data, "--out", out)
-        detection = json.loads(Path(out, "summary.json").read_text())["detection"]
+def signalbox(data: str, out: Path) -> dict[str, float]:
+    figures, _ = measure("orchestrator", "run", "five_node", "--data", data, "--out", str(out))
+    detection = json.loads((out / "summary.json").read_text())["detection"]
     return figures | {key: detection[key] for key in ("accuracy", "false_positive_rate")}
 
 
@@ -48,8 +47,12 @@ def stock(data: str) -> dict[str, float]:
     return figures | {key: result[key] for key in ("accuracy", "false_positive_rate")}
 
 
-def compare(data: str, repeats: int = 3) -> dict[str, float]:
-    runs = [{"signalbox": signalbox(data), "stock": stock(data)} for _ in range(repeats)]
+def compare(data: str, folder: Path, repeats: int = 3) -> dict[str, float]:
+    """Our runs are left in `folder`, by number."""
+    runs = [
+        {"signalbox": signalbox(data, folder / str(number)), "stock": stock(data)}
+        for number in range(repeats)
+    ]
     return {
         f"{name}_{key}": median(run[name][key] for run in runs)
         for name, figures in runs[0].items()
@@ -58,4 +61,5 @@ def compare(data: str, repeats: int = 3) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(compare(sys.argv[1], *map(int, sys.argv[2:])), indent=2))
+    with tempfile.TemporaryDirectory() as scratch:
+        print(json.dumps(compare(sys.argv[1], Path(scratch), *map(int, sys.argv[2:])), indent=2))

@@ -1,4 +1,4 @@
-"""Times the commands that should feel instant, from start to exit: python -m benchmarks.startup"""
+"""Times the commands that should feel instant, to their exit: python -m benchmarks.startup [RUN]"""
 
 import json
 import resource
@@ -26,13 +26,13 @@ def _timed(arguments: list[str]) -> tuple[float, float]:
     return time.perf_counter() - wall, _children_cpu() - cpu
 
 
-def measure(repeats: int = 7) -> dict[str, float]:
-    figures = {}
-    for name, arguments in COMMANDS.items():
+def measure(run: str | None = None, repeats: int = 7) -> dict[str, float]:
+    figures, reading = {}, {"verdicts": ["-m", "orchestrator", "verdicts", run]} if run else {}
+    for name, arguments in (COMMANDS | reading).items():
         wall, cpu = zip(*(_timed(arguments) for _ in range(repeats)), strict=True)
         figures |= {f"{name}_seconds": median(wall), f"{name}_cpu_seconds": median(cpu)}
     return figures
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(), indent=2))
+    print(json.dumps(measure(*sys.argv[1:]), indent=2))
