@@ -23,6 +23,7 @@ from orchestrator.plan import plan_of
 from orchestrator.progress import Progress
 from orchestrator.scenario import plugins
 from orchestrator.scenario.schema import Node, Scenario
+from orchestrator.terminal.console import say
 
 SETTLING = 60  # seconds for the attestations to reach a block
 OWN_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -52,7 +53,10 @@ def prepare(home: Home, chain: Chain, progress: Progress) -> Trainee:
     keys = Keys(account.key, keystores.unlock(home.path / keystores.BALLOT).key)
     name = next(s.name for s in chain.sitting if s is chain.seat_of(account.address))
     progress.stage("Reading this member's traffic")
-    share = read_recordings(home, name).share
+    own = read_recordings(home, name)
+    for note in own.notes(1):
+        say(f"{name}: {note}", "yellow", stderr=True)
+    share = own.share
     return Trainee(home, chain, keys, plan_of(scenario, share.training), share, progress)
 
 

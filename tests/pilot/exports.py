@@ -35,18 +35,19 @@ class Kind(NamedTuple):
     replies: int = 0
     reply_size: int = 0
     reply_flags: int = 0
+    senders: int = 2**24
 
 
 WEB = Kind(TCP, 8, 180, SESSION, None, 443, 10, 1100, SESSION)
 DNS = Kind(UDP, 1, 72, 0, None, 53, 1, 160)
-REPORTS, COLLECTOR = Kind(UDP, 1, 118, 0, None, 9125), "198.19.9.9"  # which never replies
+REPORTS, COLLECTOR = Kind(UDP, 1, 118, 0, None, 9125, senders=5000), "198.19.9.9"  # never replies
 SYNS = Kind(TCP, 1, 40, SYN, None, 443)
 
 
 def flows(random, kind, count, target, end, *, duration=0.0, interface=1, scatter=0.0):
     """One record for each direction, from random sources. Replies enter by interface 9."""
     sources = np.zeros((count, 2), np.uint64)
-    sources[:, 1] = IPV4 + (11 << 24) + random.integers(2**24, size=count)
+    sources[:, 1] = IPV4 + (11 << 24) + random.integers(kind.senders, size=count)
     ports = [
         random.integers(32768, 61000, count) if port is None else port
         for port in (kind.source_port, kind.target_port)
