@@ -25,12 +25,14 @@ def fees(eth: Eth) -> dict[str, Any]:
 
 
 class Sender:
-    def __init__(self, deployment: Deployment, account: LocalAccount) -> None:
+    def __init__(
+        self, deployment: Deployment, account: LocalAccount, nonce: int | None = None
+    ) -> None:
         self.deployment = deployment
         self.account = account
         self._key = coincurve.PrivateKey(bytes(account.key))
         self._chain_id = deployment.web3.eth.chain_id
-        self._nonce: int | None = None
+        self._nonce = nonce
 
     def send(self, function: str, *arguments: Any) -> bytes:
         """Returns the transaction's hash. Raises web3's error if the node does not take it."""
