@@ -77,6 +77,8 @@ def _timeline(scenario: Scenario, summary: Row) -> None:
     say(
         f"{windows['total']} windows: {counts}. {ballots['late']} of {ballots['due']} ballots late."
     )
+    if windows["missed"] or windows["hidden"]:
+        say("Missed: a flood between two members got no attack verdict. Hidden: called clear.")
 
 
 def _detection(scenario: Scenario, summary: Row) -> None:
@@ -101,6 +103,7 @@ def _detection(scenario: Scenario, summary: Row) -> None:
             for name, f in models.items()
         ],
     )
+    say("An ensemble's macro-F1 includes the namer of families; a single detector's does not.")
     say()
     recalls = (
         f"{family} {percent(recall, 1)}" + f" (of {count})" * (count < COMMON)
