@@ -1,6 +1,7 @@
 """The commands of a pilot between separate organisations."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,13 +22,14 @@ propose = typer.Typer(help="Propose a change, which also approves it.", no_args_
 app.add_typer(members, name="members")
 members.add_typer(propose, name="propose")
 
+RPC_VARIABLE = "SIGNALBOX_RPC_URL"
 Value = TypeVar("Value")
 Folder = Annotated[Path, typer.Argument(help="The member's private folder.")]
 RpcUrl = Annotated[
     str | None,
     typer.Option(
         metavar="URL",
-        envvar="SIGNALBOX_RPC_URL",
+        envvar=RPC_VARIABLE,
         help="A node of the chain. If the URL holds an access key, use the variable.",
     ),
 ]
@@ -44,6 +46,10 @@ def _checked(option: str, parse: Callable[[Any], Value], text: str | None) -> Va
         raise InputError(f"{option}: {error}.") from error
 
 
+def _source_of(rpc_url: str | None) -> str:
+    return f"${RPC_VARIABLE}" if rpc_url and rpc_url == os.getenv(RPC_VARIABLE) else "--rpc-url"
+
+
 @contextmanager
 def chain_of(folder: Path | None, rpc_url: str | None, contract: str | None) -> "Iterator[Chain]":
     from orchestrator.pilot import settings
@@ -55,8 +61,9 @@ def chain_of(folder: Path | None, rpc_url: str | None, contract: str | None) -> 
     if folder:
         reached = Home(folder).chain()
     else:
-        url = _checked("--rpc-url", settings.url, rpc_url)
-        reached = reach(url, _checked("--contract", settings.account, contract), "--rpc-url")
+        source = _source_of(rpc_url)
+        url = _checked(source, settings.url, rpc_url)
+        reached = reach(url, _checked("--contract", settings.account, contract), source)
     with reached as chain:
         yield chain
 
@@ -80,7 +87,8 @@ def deploy(
     from orchestrator.pilot import settings
     from orchestrator.pilot.deploy import deploy
 
-    print(deploy(consortium, folder, _checked("--rpc-url", settings.url, rpc_url)))
+    source = _source_of(rpc_url)
+    print(deploy(consortium, folder, _checked(source, settings.url, rpc_url), source))
 
 
 @app.command()

@@ -2,8 +2,9 @@
 
 import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager, suppress
+from statistics import median_low
 
 from cryptography.hazmat.primitives.asymmetric import ec
 from flwr.app import ArrayRecord, ConfigRecord, Message, RecordDict
@@ -21,6 +22,15 @@ from orchestrator.terminal.console import say
 
 FIRST_NODE_ID = 2  # Flower keeps 0 and 1 for itself
 PATIENCE = 120  # seconds for one reply
+
+
+def first_round(accepted: int, signed: Collection[int]) -> int:
+    """After the last round that each member has signed, but for a minority that is far ahead.
+
+    Those lie, or an earlier coordinator pushed them there. They can sign the rounds they skipped.
+    """
+    reach = max(accepted, median_low(signed)) + FURTHEST_SKIP // 2
+    return max(accepted, *(round for round in signed if round < reach)) + 1
 
 
 class Coordinator:
@@ -57,10 +67,8 @@ class Coordinator:
         for node, reply in replies.items():
             with suppress(*MALFORMED):
                 terms = reply.content.config_records["terms"]
-                signed = as_int(terms["last_round"])
-                near = signed < trainee.last_round + FURTHEST_SKIP // 2
-                if terms["digest"] == trainee.terms and near:
-                    last[node] = signed
+                if terms["digest"] == trainee.terms:
+                    last[node] = as_int(terms["last_round"])
         missing = "; ".join(
             f"{seat.name} has another `training`, `seed` or release"
             if node in replies
@@ -72,7 +80,7 @@ class Coordinator:
             raise Failure(f"training needs a majority of the members, but {missing}")
         if missing:
             say(f"A majority goes on, though {missing}.", "yellow", stderr=True)
-        self._first = max(trainee.last_round, *last.values()) + 1
+        self._first = first_round(trainee.accepted_round, last.values())
 
     def _rounds(self) -> bytes:
         trainee, first = self._trainee, self._first

@@ -16,7 +16,7 @@ from orchestrator.scenario.mistakes import Mistake
 from orchestrator.scenario.schema import Chain, Node, Scenario
 
 
-def deploy(file: Path, folder: Path, url: HttpUrl) -> str:
+def deploy(file: Path, folder: Path, url: HttpUrl, setting: str) -> str:
     """`folder` holds the keys of whoever pays, who gains no rights by it. Gives the address."""
     with settings.read(file, settings.Consortium) as consortium:
         members = consortium.members
@@ -44,7 +44,7 @@ def deploy(file: Path, folder: Path, url: HttpUrl) -> str:
                     raise Mistake(("members", name, key), f"is also {first}. Each needs its own.")
 
     payer = keystores.unlock(folder / keystores.IDENTITY)
-    with dialling(url, "--rpc-url", InputError):
+    with dialling(url, setting, InputError):
         require_funds(dial(url), folder / keystores.IDENTITY, payer.address)
     everybody = {
         name: Applicant(name, Role[m.role.upper()], m.account, m.voter, m.validator)

@@ -63,7 +63,8 @@ class Trainee:
         weights = self.ensemble.vector.numpy().tobytes()
         self.terms = hashlib.sha256(repr(agreed).encode() + weights).digest()
         models = registry.accepted_models(chain.deployment)
-        self.last_round = max([self.memory.last_round(), *(model.round for model in models)])
+        self.accepted_round = max((model.round for model in models), default=-1)
+        self.last_round = max(self.memory.last_round(), self.accepted_round)
         self.offered: bytes | None = None  # the coordinator's last word: a model, or nothing
         self.last_refusal = ""
         self.attested: ModelEntry | None = None

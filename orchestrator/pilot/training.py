@@ -81,7 +81,7 @@ def _accepted(trainee: Trainee) -> ModelEntry:
     deadline = time.monotonic() + (SETTLING if offered else 0)
     while True:
         models = registry.accepted_models(trainee.chain.deployment)
-        if models and (model := models[-1]).round > trainee.last_round:
+        if models and (model := models[-1]).round > trainee.accepted_round:
             if hashlib.sha256(offered).digest() == model.digest:
                 home.keep_model(offered)
             if home.model(model.digest):

@@ -25,6 +25,7 @@ from nodes.pilot.memory import Memory
 from nodes.pilot.sentry import REMINDER, Reading, worst
 from orchestrator.pilot.chain import Chain
 from orchestrator.pilot.home import Home
+from orchestrator.provider import reason_of
 from orchestrator.results.verdicts import ballot_rows, verdict_row
 from orchestrator.terminal.console import say
 
@@ -53,6 +54,7 @@ class Voting:
         self.thread = Thread(target=self._run, name="voting", daemon=True)
         self._home, self._voter, self._clock, self._tell = home, voter, clock, tell
         self._refused = False
+        self._in_doubt: tuple[Ballot, int] | None = None  # an outage cut its send; with its nonce
         self._unsettled: int | None = None  # the first window whose verdict may still rise
         self._told: dict[tuple[Level, int], tuple[int, int]] = {}  # when, and when last seen
 
@@ -133,20 +135,31 @@ class Voting:
         )
         if pending - mined > calendar.grace_seconds // calendar.window_seconds + 1:
             return "stuck"  # more would only revert, and delay fresh ballots, once blocks resume
-        # A new sender asks for its nonce, which a node that lost its pool has wound back.
-        sender = Sender(chain.deployment, self._voter)
         counts = tuple(Count(link, r.flagged, r.total, r.threshold) for link, r in seen.items())
         family = worst([Reading(), *seen.values()]).family
+        ballot = Ballot(window, seconds[-1].model_round, family, counts)
         try:
-            if not memory.first_ballot(start):
+            return self._send(chain, memory, ballot, pending)
+        except Web3RPCError as error:
+            problem = f"the node says: {reason_of(error)}. Check that the voter {address} has funds"
+        except sqlite3.Error as error:
+            problem = f"{self._home.memory}: {error}"
+        if not self._refused:
+            say(f"Cannot cast ballots, but still read verdicts: {problem}.", "yellow", stderr=True)
+        self._refused, self._in_doubt = True, None
+        return "failed"
+
+    def _send(self, chain: Chain, memory: Memory, ballot: Ballot, pending: int) -> str:
+        """A second try keeps the first one's ballot and nonce, so at most one of them lands."""
+        if not self._in_doubt or self._in_doubt[0].window != ballot.window:
+            if not memory.first_ballot(chain.calendar.start(ballot.window)):
                 return "repeated"
-            ballots.cast(sender, Ballot(window, seconds[-1].model_round, family, counts))
-        except (Web3RPCError, sqlite3.Error) as error:  # an empty account, or a full disk
-            if not self._refused:
-                say(f"Cannot cast ballots, but still read verdicts: {error}", "yellow", stderr=True)
-            self._refused = True
-            return "failed"
-        self._refused = False
+            # The node's nonce and not a kept one, as a node that lost its pool has wound it back.
+            self._in_doubt = ballot, pending
+        ballot, nonce = self._in_doubt
+        if pending <= nonce:
+            ballots.cast(Sender(chain.deployment, self._voter, nonce), ballot)
+        self._refused, self._in_doubt = False, None
         return "cast"
 
     def _read_model(self, chain: Chain) -> None:

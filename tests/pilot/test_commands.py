@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 import yaml
@@ -12,6 +13,7 @@ from orchestrator.pilot import chain
 from orchestrator.pilot.home import Home
 from tests.pilot import consortium
 from tests.pilot.consortium import SECRETS, command, configure, enrol
+from tests.runs.driving import ROOT
 
 CHAIN = f"chain: {{rpc_url: 'http://127.0.0.1:1', contract: 0x{'1' * 40}}}\n"
 
@@ -85,6 +87,26 @@ def test_deploy_names_the_line_of_a_repeated_address_and_of_an_unknown_end(found
         (root / "wrong.yaml").write_text(yaml.safe_dump(sound | change, sort_keys=False))
         with pytest.raises(InputError, match=rf"wrong.yaml, line \d+: {message}"):
             command("deploy", root / "wrong.yaml", root / "STA", "--rpc-url", url)
+
+
+def test_deploy_blames_the_place_that_a_dead_url_came_from(founded, monkeypatch):
+    deploy = "deploy", founded[0] / "consortium.yaml", founded[0] / "STA"
+    with consortium.server(lambda _: None) as url:
+        monkeypatch.setenv("SIGNALBOX_RPC_URL", url)
+        with pytest.raises(InputError, match=r"^\$SIGNALBOX_RPC_URL: "):
+            command(*deploy)
+        with pytest.raises(InputError, match=r"^--rpc-url: "):
+            command(*deploy, "--rpc-url", f"{url}/other")
+
+
+def test_the_guides_settings_give_both_ends_of_a_link_the_same_prefix(tmp_path):
+    script = re.search(r"```sh\n(site\(\).*?)```", (ROOT / "docs/pilot.md").read_text(), re.S)[1]
+    start = f"mkdir STA RTA LTA; SIGNALBOX_RPC_URL=http://127.0.0.1:1 contract=0x{'1' * 40}\n"
+    subprocess.run(["sh", "-ec", start + script], cwd=tmp_path, check=True)
+    links = {name: Home(tmp_path / name).site.links for name in consortium.NAMES}
+    ends = [[links[end][link] for end in link.split("-")] for link in consortium.LINKS]
+    assert all(one == other for one, other in ends)
+    assert len({str(one) for one, _ in ends}) == 3
 
 
 def test_verdicts_says_when_there_is_no_contract_at_an_address(founded):

@@ -22,7 +22,7 @@ from contracts.sender import Sender
 from federation.grid import take_identity
 from nodes.errors import InputError
 from orchestrator.failures import Failure
-from orchestrator.pilot.coordinator import Coordinator
+from orchestrator.pilot.coordinator import Coordinator, first_round
 from orchestrator.pilot.home import Home
 from orchestrator.pilot.training import prepare
 from orchestrator.pilot.watch import Watch
@@ -201,6 +201,14 @@ def test_a_member_outlasts_bad_datagrams_an_outage_and_its_own_death(pilot):
     assert len(private) == 5 and not any(path.stat().st_mode & 0o077 for path in private)
 
 
+def test_a_minority_far_ahead_does_not_set_the_first_round():
+    assert first_round(-1, [-1, -1, -1]) == 0
+    assert first_round(8, [8, 12, 10]) == 13
+    assert first_round(8, [8, 100_010, 10]) == 11
+    assert first_round(8, [-(2**40), 10]) == 11
+    assert first_round(8, [8, 100_010, 100_010]) == 100_011
+
+
 def test_a_second_training_gets_new_rounds_and_a_useless_model_is_refused(pilot, monkeypatch):
     monkeypatch.setenv(*next(iter(SECRETS.items())))
     take_identity()
@@ -241,6 +249,10 @@ def test_a_second_training_gets_new_rounds_and_a_useless_model_is_refused(pilot,
     with pytest.raises(Failure, match="has attested a model already"):
         coordinator._rounds()
     assert attested == [12, 12]
+
+    trainees[3].memory.setdefault(("update", 100_008), b"pushed ahead by a coordinator")
+    coordinator._gather(wait=0)  # which has no majority without that member
+    assert coordinator._first == trainees[2].memory.last_round() + 1
 
 
 def test_watch_refuses_an_altered_model_and_a_link_that_is_not_its_own(pilot, monkeypatch):

@@ -8,6 +8,7 @@ from unittest.mock import patch
 import pytest
 from eth_account import Account
 
+from contracts import ballots
 from nodes.pilot.clock import Clock
 from nodes.pilot.memory import Memory
 from nodes.pilot.sentry import Reading
@@ -91,6 +92,32 @@ def test_a_ballot_that_an_outage_interrupts_is_cast_afterwards(site):
     ):
         voter.vote()
     assert voter.vote() == {"cast": 1} and cast(site) == [(0, 900)]
+
+
+@pytest.mark.parametrize("arrived", [False, True])
+def test_a_ballot_whose_send_is_cut_lands_exactly_once(site, arrived):
+    voter, send = Voter(site).saw(FLOOD, FLOOD), ballots.cast
+    before = site.chain.eth.get_transaction_count(voter._voter.address)
+
+    def cut(*arguments):
+        if arrived:
+            send(*arguments)
+        raise ConnectionError
+
+    with patch.object(ballots, "cast", cut), pytest.raises(ConnectionError):
+        voter.vote()
+    assert voter.vote() == {"cast": 1} and cast(site) == [(0, 900)]
+    assert site.chain.eth.get_transaction_count(voter._voter.address) == before + 1
+
+
+def test_a_voter_without_funds_is_told_so_in_words(site, capsys):
+    voter, ask = Voter(site), site.chain.deployment.web3.provider.make_request
+    ask("anvil_setBalance", [voter._voter.address, "0x0"])
+    outcome = voter.saw(QUIET, QUIET).vote()
+    ask("anvil_setBalance", [voter._voter.address, hex(10**20)])
+    said = " ".join(capsys.readouterr().err.split())
+    assert outcome == {"failed": 1} and "{" not in said
+    assert "Insufficient funds" in said and voter._voter.address in said
 
 
 def test_seconds_that_waited_are_dated_by_what_the_chain_says_later(site):
