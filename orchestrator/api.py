@@ -1,7 +1,8 @@
 """Signalbox from Python: load a scenario, run it, and read its chain as pandas frames."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,24 @@ BALLOT_COLUMNS = {
     **{"flagged": "Int64", "total": "Int64", "threshold": "Int64", "named": "boolean"},
     **{"model_round": "int64", "block": "int64", "transaction": "str"},
 }
+ARGUMENTS = {
+    **{"--set": "your settings", "--data": "`data`"},
+    **{"--out": "`out`", "--resume": "`resume=True`"},
+}
+
+
+def _reworded(message: str) -> str:
+    """The command line's options, as the arguments that stand for them here."""
+    return re.sub(r"(?<!\S)--[\w-]+", lambda option: ARGUMENTS.get(option[0], option[0]), message)
+
+
+@contextmanager
+def _naming_arguments() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        error.args = (_reworded(str(error)),)
+        raise
 
 
 @dataclass(frozen=True)
@@ -46,7 +65,7 @@ class Result:
         from orchestrator.results.chain import open_chain
         from orchestrator.results.verdicts import verdict_rows
 
-        with open_chain(RunFolder.open(self.path)) as chain:
+        with _naming_arguments(), open_chain(RunFolder.open(self.path)) as chain:
             _warn(chain.caveats)
             rows = list(verdict_rows(chain, chain.windows, chain.ballots()))
         return DataFrame(rows).astype({"scope": "str", "family": "str"}).set_index("window")
@@ -58,12 +77,13 @@ class Result:
         from orchestrator.results.chain import open_chain
         from orchestrator.results.verdicts import ballot_rows, count_rows
 
-        with open_chain(RunFolder.open(self.path)) as chain:
+        with _naming_arguments(), open_chain(RunFolder.open(self.path)) as chain:
             _warn(chain.caveats)
             rows = count_rows(ballot_rows(chain, chain.ballots()))
         return DataFrame(rows, columns=list(BALLOT_COLUMNS)).astype(BALLOT_COLUMNS)
 
 
+@_naming_arguments()
 def load(
     scenario: Place,
     settings: Mapping[str, Any] | None = None,
@@ -81,6 +101,7 @@ def load(
     return file
 
 
+@_naming_arguments()
 def run(
     scenario: ScenarioFile | Place, out: Place | None = None, *, resume: bool = False
 ) -> Result:
@@ -101,4 +122,4 @@ def open_run(folder: Place) -> Result:
 
 def _warn(caveats: Iterable[str]) -> None:
     for caveat in caveats:
-        warn(caveat, stacklevel=3)
+        warn(_reworded(caveat), stacklevel=3)

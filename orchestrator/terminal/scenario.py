@@ -9,21 +9,28 @@ from orchestrator.terminal.console import counted, say
 def show_scenario(scenario: Scenario) -> None:
     timeline = scenario.timeline
     starts = {
-        "flood": [flood.start for flood in timeline.floods],
-        "fault": [fault.start for fault in scenario.faults],
-        "change": [change.at for change in scenario.changes],
+        "flood": [(f"{flood.family} flood", flood.start) for flood in timeline.floods],
+        "surge": [("surge", surge.start) for surge in timeline.surges],
+        "fault": [("fault", fault.start) for fault in scenario.faults],
+        "change": [("change", change.at) for change in scenario.changes],
     }
+    turned = len(scenario.nodes) - len(scenario.honest)
+    attackers = counted(turned, "attacker")
+    if len(scenario.attackers) > turned:
+        attackers += f" with {len(scenario.attackers)} behaviours"
     parts = (
         counted(len(scenario.founders), "member"),
         counted(len(scenario.links), "link"),
         counted(timeline.windows, "window"),
-        *(counted(len(windows), noun) for noun, windows in starts.items() if windows),
-        counted(len(scenario.attackers), "attacker"),
+        *(counted(len(events), noun) for noun, events in starts.items() if events),
+        attackers,
     )
     say(f"The scenario is sound: {', '.join(parts)}.")
-    for noun, windows in starts.items():
-        if beyond := sum(start >= timeline.windows for start in windows):
-            say(f"{counted(beyond, noun)} would start after the last window, and never will.")
+    last = timeline.windows - 1
+    for events in starts.values():
+        for name, start in events:
+            if start > last:
+                say(f"The {name} at window {start} never starts: the last window is {last}.")
     if scenario.maintenance:
         from orchestrator.maintenance.schedule import schedule  # loads web3
 
@@ -32,7 +39,7 @@ def show_scenario(scenario: Scenario) -> None:
     _show_chain(scenario)
     if lone := [link for link in scenario.links if len(scenario.ends(link)) == 1]:
         say(f"A flood on {', '.join(lone)} alone reaches `suspected` at most: one end is outside.")
-    if (turned := len(scenario.nodes) - len(scenario.honest)) > 1:
+    if turned > 1:
         say(f"{turned} nodes attack. The verdicts are safe against one.")
 
 

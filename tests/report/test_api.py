@@ -16,7 +16,7 @@ def test_the_example_in_the_docs_runs_and_prints_what_they_say(tmp_path, monkeyp
     assert names["result"].report == tmp_path / "runs/five_node-1/report.html"
     assert names["result"].report.is_file()
 
-    with pytest.raises(api.InputError, match="already holds a run"):
+    with pytest.raises(api.InputError, match="Choose another `out`, or add `resume=True`"):
         api.run(names["scenario"], "runs/five_node-1")
     (tmp_path / "runs/five_node-1/summary.json").unlink()
     with pytest.warns(UserWarning, match="has not finished"):
@@ -24,7 +24,7 @@ def test_the_example_in_the_docs_runs_and_prints_what_they_say(tmp_path, monkeyp
 
 
 def test_a_bad_setting_or_folder_is_named(tmp_path):
-    with pytest.raises(api.InputError, match=r"training\.round: unknown key"):
+    with pytest.raises(api.InputError, match=r"your settings: training\.round: unknown key"):
         api.load("five_node", {"training.round": 3})
     with pytest.raises(api.InputError, match="holds no run"):
         api.open_run(tmp_path)
