@@ -52,8 +52,8 @@ def _attack(summary: Row) -> Answer:
     ]:
         lines.append(f"Besides those, {' and '.join(others)}")
     alarms = counted(windows["false_alarms"], "false alarm")
-    lines.append(f"{counted(windows['attacked'], 'window').capitalize()} flooded")
-    lines.append(f"{windows['missed'] or 'None'} missed, {alarms}")
+    lines.append(f"{counted(windows['attacked'], 'window').capitalize()} flooded, {alarms}")
+    lines.append(_missed(summary, suspected))
     if windows["hidden"]:
         lines.append(f"{counted(windows['hidden'], 'flooded window')} called clear")
     question = "Was there an attack?"
@@ -64,6 +64,16 @@ def _attack(summary: Row) -> Answer:
     if windows["hidden"]:
         return Answer(question, "None was seen", "warn", lines)
     return Answer(question, "No", "good", lines)
+
+
+def _missed(summary: Row, suspected: int) -> str:
+    if not (missed := summary["windows"]["missed"]):
+        return "None missed"
+    unagreed = [s for s in summary["verdicts"] if s["flooded"] and s["verdict"] != "attack"]
+    verdicts = sorted({span["verdict"] for span in unagreed})
+    if verdicts == ["suspected"] and missed == suspected == _count(unagreed):
+        return f"{missed:,} missed: the same {missed:,} suspected"
+    return f"{missed:,} missed: flooded, but {' or '.join(verdicts)}"
 
 
 def _where(summary: Row) -> Answer:
@@ -137,7 +147,13 @@ def _cheating(scenario: Scenario, summary: Row) -> Answer:
     ] or [f"All {len(standing)} members keep good standing"]
     unproven = [name for name in scenario.nodes if name not in (*scenario.honest, *cheated)]
     if unproven:
-        lines.append(f"The scenario has {', '.join(unproven)} attack; the chain cannot prove it")
+        does = dict.fromkeys(a.does for a in scenario.attackers if a.node in unproven)
+        lines.append(
+            f"The scenario sets {', '.join(few(unproven))} to {', '.join(few(does))}. "
+            "The chain holds no proof of it"
+        )
+    if cheated or doubted or unproven:
+        lines += _disputes(scenario, summary)
     if cheated:
         return Answer(question, f"Yes, {', '.join(few(cheated))}", "bad", few(lines))
     if doubted:
@@ -145,6 +161,17 @@ def _cheating(scenario: Scenario, summary: Row) -> Answer:
     if unproven:
         return Answer(question, "Not proven", "warn", lines)
     return Answer(question, "No", "good", lines)
+
+
+def _disputes(scenario: Scenario, summary: Row) -> list[str]:
+    """A fact and no blame: the chain cannot tell which end of a disputed link is right."""
+    links = sorted({link for span in summary["verdicts"] for link in span["disputed"]})
+    shared = [name for name in scenario.nodes if all(name in scenario.ends(x) for x in links)]
+    if len(links) == 1:
+        return [f"The only disputed link is {links[0]}"]
+    if links and shared:
+        return [f"{shared[0]} is an end of every disputed link ({', '.join(few(links))})"]
+    return []
 
 
 def _replicas(summary: Row, forked: bool) -> Answer:

@@ -63,11 +63,11 @@ def _injected(scenario: Scenario) -> list[Row]:
     for flood in timeline.floods:
         shape = f" ({flood.shape.replace('_', ' ')})" * (flood.shape != "steady")
         text = f"{flood.family} on {where(scenario.links_of(flood))}{shape}"
-        add("flood", flood.start, flood.end, text)
+        add("flood", flood.start, flood.end, text, shorter=[flood.family])
     for surge in timeline.surges:
         kind = "Traffic jam" if scenario.vanet else f"Benign \u00d7{surge.factor:g}"
         text = f"{kind} on {where(scenario.links_of(surge))}"
-        add("surge", surge.start, surge.end, text)
+        add("surge", surge.start, surge.end, text, shorter=[kind, kind.split()[-1]])
     for fault in scenario.faults:
         if fault.partition:
             rest = [n for n in scenario.nodes if all(n not in group for group in fault.partition)]

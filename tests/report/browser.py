@@ -11,6 +11,7 @@ QUIET = (
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
     *("--disable-component-update", "--disable-sync"),
 )
+SMALL = {"width": 800, "height": 200}  # little to paint, and no chart near enough to load Plotly
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import pytest
 from orchestrator import api
 from orchestrator.files.detect import detect
 from tests.files.tables import rows, write
-from tests.report.browser import draw_all, opened, saved, saved_rows
+from tests.report.browser import SMALL, draw_all, opened, saved, saved_rows
 
 # `=1+1` has no letter, and so counts as no label.
 SCRIPT, FORMULA, LINK = "<script>alert(1)</script>", "=A1+1", "<a href='#x'>link</a>"
@@ -52,7 +52,7 @@ def test_a_node_cannot_be_named_in_markup_or_as_a_formula(name):
 
 def test_labels_records_and_file_names_stay_text_in_the_page_and_every_csv(browser, folder):
     run = api.open_run(folder / "<b>run")
-    with opened(browser, run.report) as page:
+    with opened(browser, run.report, viewport=SMALL) as page:
         assert_all_is_text(page)
         assert page.locator(".badge").inner_text() == "Real traffic"
         assert f"{SCRIPT} on all links" in page.locator("#window").inner_text()
@@ -65,5 +65,5 @@ def test_labels_records_and_file_names_stay_text_in_the_page_and_every_csv(brows
 def test_they_stay_text_in_the_report_of_detect(browser, folder):
     report = folder / "found.html"
     detect(folder / "<b>run", [folder / "<img src=x>.csv"], None, as_json=True, report=report)
-    with opened(browser, report) as page:
+    with opened(browser, report, viewport=SMALL) as page:
         assert_all_is_text(page)

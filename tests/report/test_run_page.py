@@ -10,8 +10,9 @@ from orchestrator.files.detect import detect
 from orchestrator.folder import RunFolder
 from orchestrator.report.answers import answers as answers_of
 from orchestrator.results.chain import open_chain
+from orchestrator.terminal.result import show_result
 from tests.incidents.scenes import VICTIM, packets
-from tests.report.browser import answers, draw_all, opened, saved, saved_rows
+from tests.report.browser import SMALL, answers, draw_all, opened, saved, saved_rows
 from tests.report.tiling import tiled_page
 from tests.runs.driving import SHORT
 from tests.sources.building import pcap_of
@@ -21,6 +22,7 @@ EVENTFUL = SHORT | {
     "training.detectors": ["dnn"],
     "training.alone": True,
     "data.episodes": 600,
+    "timeline.surges": [{"start": 6, "end": 7, "factor": 2}],
     "faults": [{"crash": "STA", "start": 12, "end": 14}],
     "attackers": [
         {"node": "MT", "does": does} for does in ("flip_signs", "hide_attacks", "equivocate")
@@ -55,6 +57,27 @@ def test_the_first_screen_answers_five_questions_and_names_the_traffic(page, run
     assert strip["y"] + strip["height"] < 720
 
 
+def test_the_cards_say_which_windows_were_missed_and_who_is_in_every_dispute(page, run):
+    assert page.locator("nav a").all_text_contents()[-1] == "Conduct"
+    scenario, summary = api.load("five_node", EVENTFUL).resolve(), run.summary
+    summary["standing"]["MT"]["standing"] = "doubted"
+    attack, _, _, cheating, _ = answers_of(scenario, summary, False)
+    assert attack.lines[-1] == "3 missed: the same 3 suspected"
+    assert cheating.lines[-2].startswith("The scenario sets MT to flip_signs, hide_attacks")
+    assert cheating.lines[-1] == "MT is an end of every disputed link (LTA-MT, MT-SP)"
+    summary["verdicts"][0] |= {"disputed": ["STA-RTA"], "flooded": {"STA-RTA": ["Syn"]}}
+    summary["windows"]["missed"] = 5
+    attack, _, _, cheating, _ = answers_of(scenario, summary, False)
+    assert attack.lines[-1] == "5 missed: flooded, but clear or suspected"
+    assert "disputed" not in " ".join(cheating.lines)
+
+
+def test_the_terminal_explains_missed_windows_and_the_ensembles_macro_f1(run, capsys):
+    show_result(api.load("five_node", EVENTFUL).resolve(), run.summary, run.path)
+    said = capsys.readouterr().out
+    assert "Missed: a flood" in said and "includes the namer" in said
+
+
 def test_replicas_that_lag_are_told_from_replicas_that_forked(run):
     scenario, summary = api.load("five_node", EVENTFUL).resolve(), run.summary
     for node in summary["nodes"].values():
@@ -63,6 +86,18 @@ def test_replicas_that_lag_are_told_from_replicas_that_forked(run):
     summary["nodes"]["SP"].update(head="0x02", height=8)
     found = [answers_of(scenario, summary, fork)[4].answer for fork in (False, True)]
     assert found == ["Yes, but some lag", "No, they forked"]
+
+
+def test_it_follows_a_dark_system(page):
+    def paper():
+        return page.locator(".strip > svg > rect").first.get_attribute("fill")
+
+    light = paper()
+    page.emulate_media(color_scheme="dark")
+    page.wait_for_selector("html[data-theme=dark]")
+    assert paper() != light
+    page.get_by_label("Switch to the light theme").click()
+    assert paper() == light
 
 
 def test_a_click_shows_the_ballots_model_blocks_and_seals_that_the_chain_holds(page, run):
@@ -102,6 +137,10 @@ def test_the_keyboard_alone_walks_and_zooms_the_timeline(page):
     ]
     text = page.locator("#window").inner_text()
     assert "STA cast no ballot in time" in text and "STA down" in text
+    choose(page, 7)
+    strip.press("PageUp")  # past the surge, which changed no verdict
+    assert strip.get_attribute("aria-valuenow") == "5"
+    strip.press("End")
     strip.press("+")
     assert "0" not in strip.locator("text").all_text_contents()
     strip.press("-")
@@ -148,23 +187,15 @@ def test_training_shows_the_poisoner_and_every_figure_saves(page, run):
             assert picture.width > 2000 and len(picture.getcolors(10**6)) > 50
 
 
-def test_it_follows_a_dark_system_and_fits_a_narrow_screen(page):
-    def paper():
-        return page.locator(".strip > svg > rect").first.get_attribute("fill")
-
-    light = paper()
-    page.emulate_media(color_scheme="dark")
-    page.wait_for_selector("html[data-theme=dark]")
-    assert paper() != light
-    page.get_by_label("Switch to the light theme").click()
-    assert paper() == light
+def test_it_fits_a_narrow_screen(page):
     page.set_viewport_size({"width": 380, "height": 720})
     page.wait_for_function("() => document.querySelector('.strip > svg').clientWidth < 380")
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    assert {"Syn", "LDAP"} <= set(page.locator(".strip text").all_text_contents())
 
 
 def test_the_page_is_forbidden_to_fetch_or_to_run_foreign_script(browser, run):
-    page = browser.new_page()
+    page = browser.new_page(viewport=SMALL)
     page.goto(run.report.as_uri())
     outcome = page.evaluate(
         """async () => {
@@ -181,7 +212,7 @@ def test_the_page_is_forbidden_to_fetch_or_to_run_foreign_script(browser, run):
 def test_ten_thousand_windows_stay_under_15_mb_and_each_can_be_opened(browser, run, tmp_path):
     path = tmp_path / "long.html"
     assert path.write_bytes(tiled_page(run.path, 10_000).encode()) < 15e6
-    with opened(browser, f"{path.as_uri()}#window=9998") as page:
+    with opened(browser, f"{path.as_uri()}#window=9998", viewport=SMALL) as page:
         assert page.locator("#window > h3").text_content() == "Window 9998 Network attack Syn"
         assert "Every member voted" in choose(page, 7000)
 
@@ -199,7 +230,7 @@ def test_detect_explains_an_incident_and_overwrites_nothing(browser, run, tmp_pa
     capture, path = tmp_path / "link.pcap", tmp_path / "found.html"
     capture.write_bytes(pcap_of(packets(900, TCP, 60, flags=SYN)))
     detect(run.path, [capture], None, as_json=True, report=path)
-    with opened(browser, path) as page:
+    with opened(browser, path, viewport=SMALL) as page:
         draw_all(page)
         assert answers(page)[:2] == ["Yes", VICTIM]
         assert "450 flagged flows a second" in page.locator(".incident").inner_text()

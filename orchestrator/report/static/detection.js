@@ -32,6 +32,7 @@ function detectionTables(parent, detection, more = []) {
   const families = Object.entries(detection.recall);
   table(parent, {
     title: "Detectors",
+    note: "An ensemble's macro-F1 includes the namer, a model that helps to name the family. A single detector's does not.",
     count: models.length,
     rows: () => models.map(([model, { accuracy, false_positive_rate, macro_f1 }]) =>
       ({ model, accuracy, false_positive_rate, "macro-F1": macro_f1 })),

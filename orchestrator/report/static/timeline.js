@@ -34,7 +34,8 @@ function timelineRows(run) {
     text: "No blocks",
   }));
   const verdicts = stretches(run.windows, (window) => kindOf(run.spans[window]))
-    .map((each) => ({ ...each, text: each.key !== "clear" && VERDICTS[each.key].name }));
+    .map((each) => ({ ...each, text: each.key !== "clear" && VERDICTS[each.key].name }))
+    .map((each) => ({ ...each, shorter: each.text ? [each.text.split(" ")[0]] : [] }));
   return [
     ...inLanes("Injected", injected("flood", "surge")),
     ...inLanes("Faults", injected("fault")),
@@ -91,8 +92,7 @@ function drawRow(row, y, x, view, right) {
     const { ink, halo } = styles[mark.key];
     const middle = y + row.height / 2;
     const weight = row.bold ? 600 : 400;
-    const inside = [mark.text, ...(row.bold ? [mark.text.split(" ")[0]] : [])]
-      .find((text) => widthOf(text, weight) + 10 < width);
+    const inside = [mark.text, ...(mark.shorter ?? [])].find((text) => widthOf(text, weight) + 10 < width);
     if (inside) {
       const room = widthOf(inside, weight) + 8;
       return [
@@ -178,7 +178,9 @@ function timelineCsv(run) {
 function timeline(parent, run, first, onChoose) {
   const rows = timelineRows(run);
   const last = run.windows - 1;
-  const changes = run.verdicts.map((span) => span.start);
+  // Spans also end where only the injected traffic changes.
+  const said = ({ verdict, scope, reporters, silent }) => JSON.stringify([verdict, scope, reporters, silent]);
+  const changes = stretches(run.windows, (window) => said(run.spans[window])).map((each) => each.start);
   let view = { start: 0, end: run.windows };
   let chosen = first;
   let windowAt;

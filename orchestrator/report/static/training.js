@@ -116,7 +116,7 @@ function training(parent, run) {
     Object.entries(rejected).map(([member, reason]) => ({ round, member, reason })));
   table(parent, { title: "Rejected updates", count: rejected.length, rows: () => rejected, open: rejected.length > 0, page: 5 });
   table(parent, {
-    title: "Rounds",
+    title: "Rounds, with round 0 for scaling",
     note: "Round 0 agrees on the scaling of features. An aggregator is overruled when no majority gets its result.",
     count: rounds.length,
     rows: () => rounds.map(({ round, aggregator, overruled, loss }) => ({ round, aggregator, overruled, loss })),

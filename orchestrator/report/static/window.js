@@ -82,7 +82,7 @@ function explorer(parent, run) {
     const wasOpen = Boolean(ballots.querySelector(".block[open]"));
     heading.replaceChildren(`Window ${window} `, chip(tone, name), span.family ? ` ${span.family}` : "");
     why.textContent = reasons(run, window);
-    truth.textContent = `Injected, which no detector knows: ${injected.join("; ") || "nothing"}.`;
+    truth.textContent = `Injected by the scenario (the nodes are not told): ${injected.join("; ") || "nothing"}.`;
     ballots.replaceChildren();
     fill(ballots, {}, [
       html("h4", {}, "Ballots"),
