@@ -1,6 +1,7 @@
 """Opens reports in the Chromium on PATH, and notes whatever a page logs, asks or requests."""
 
 import csv
+import io
 import shutil
 from contextlib import contextmanager
 
@@ -61,6 +62,25 @@ def saved_rows(page, title):
         fold.click()
     with saved(page, title, "CSV").open(encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def every_csv(page):
+    """Taken before they become downloads, of which Chromium drops those that come too fast."""
+    texts = page.evaluate(
+        """async () => {
+            const [blobs, make] = [[], URL.createObjectURL];
+            const click = HTMLAnchorElement.prototype.click;
+            URL.createObjectURL = (blob) => (blobs.push(blob), make(blob));
+            HTMLAnchorElement.prototype.click = () => {};
+            const buttons = document.querySelectorAll("button[aria-label$=' as CSV']");
+            for (const button of buttons) button.click();
+            const texts = await Promise.all(blobs.map((blob) => blob.text()));
+            [URL.createObjectURL, HTMLAnchorElement.prototype.click] = [make, click];
+            return texts;
+        }"""
+    )
+    assert len(texts) == page.get_by_role("button", name="as CSV").count()
+    return [list(csv.reader(io.StringIO(text))) for text in texts]
 
 
 def answers(page):

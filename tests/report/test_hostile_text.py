@@ -1,11 +1,9 @@
-import csv
-
 import pytest
 
 from orchestrator import api
 from orchestrator.files.detect import detect
 from tests.files.tables import rows, write
-from tests.report.browser import SMALL, draw_all, opened, saved, saved_rows
+from tests.report.browser import SMALL, draw_all, every_csv, opened, saved_rows
 
 # `=1+1` has no letter, and so counts as no label.
 SCRIPT, FORMULA, LINK = "<script>alert(1)</script>", "=A1+1", "<a href='#x'>link</a>"
@@ -33,13 +31,10 @@ def folder(tmp_path_factory):
 def assert_all_is_text(page):
     draw_all(page)
     page.locator("details.card").evaluate_all("folds => folds.forEach(f => f.open = true)")
+    page.wait_for_selector("details.card:not(:has(table), :has-text('none'))", state="detached")
     assert page.locator("main script, main img, svg a, h1 b").count() == 0
     assert {SCRIPT, FORMULA, LINK} <= set(page.locator("[data-chart] text").all_text_contents())
-    cells = set()
-    for button in page.get_by_role("button", name="as CSV").all():
-        title = button.get_attribute("aria-label").removeprefix("Save ").removesuffix(" as CSV")
-        with saved(page, title, "CSV").open(encoding="utf-8") as file:
-            cells.update(cell for row in csv.reader(file) for cell in row)
+    cells = {cell for table in every_csv(page) for row in table for cell in row}
     assert {SCRIPT, f"'{FORMULA}"} <= cells
     assert not [cell for cell in cells if cell.startswith(("=", "+", "@"))]
 
