@@ -111,7 +111,8 @@ def drills(simulation: Simulation, movement: Movement) -> list[Cast]:
         for start in random.permutation(starts)[:MOST_DRILLS].tolist():
             near = random.permutation(np.flatnonzero(staying[start]))
             attackers = near[: random.integers(MOST_ATTACKERS) + 1].tolist()
-            rate = float(np.exp(random.uniform(*np.log(RATES))))
+            # By the gap, so that slow floods give as many flows to learn from as fast ones.
+            rate = 1 / random.uniform(1 / max(RATES), 1 / min(RATES))
             attack = Attack(victim=unit, rate=rate, start=start, end=start + DRILL)
             casts.append(Cast(attack, victim, attackers))
     return casts
