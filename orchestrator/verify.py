@@ -143,8 +143,13 @@ class _Replay:
                 self._findings.problems.append(problem)
                 return None
             for name in self._papers.scenario.nodes:
+                path = self._papers.folder.chain(name)
+                if self._is_lost(name):
+                    note = f"The run lost {name}, so its replica may end early or be missing."
+                    self._findings.checked.append(note)
+                    if not path.exists():
+                        continue
                 with self._blame(name, 0):
-                    path = self._papers.folder.chain(name)
                     self._sound[name] = stack.enter_context(closing(Store(path)))
                     self._heights[name] = self._sound[name].height or 0
             number = 0
@@ -209,8 +214,14 @@ class _Replay:
                 if next(store.included(height + 1, LAST_NUMBER), None):
                     raise Refused("replica holds transactions beyond its last block")
 
+    def _is_lost(self, name: str) -> bool:
+        match self._summary:
+            case {"lost": list(lost), "nodes": dict(nodes)}:
+                return name in lost and name not in nodes
+        return False
+
     def _recorded(self, name: str) -> Head | None:
-        if self._summary is None:
+        if self._summary is None or self._is_lost(name):
             return None
         try:
             node = self._summary["nodes"][name]

@@ -39,7 +39,7 @@ def nursery(place: str, module: str) -> Iterator[None]:
             pass_fds=[listener.fileno()],
             process_group=0,  # Ctrl-C is for the command, which then ends this process
         ) as process:
-            listener.close()  # so that Ray's launchers fail at once, should the nursery die
+            listener.close()  # so that Ray's launchers notice at once, should the nursery die
             try:
                 yield
             finally:
@@ -75,11 +75,14 @@ def _become_worker(launcher: socket.socket) -> None:
 
 def _launch() -> None:
     command = [part for part in sys.argv[1:] if not part.startswith(SET_UP_OPTIONS)]
-    with socket.socket(socket.AF_UNIX) as worker:
-        worker.connect(os.environ[PLACE])
-        socket.send_fds(worker, [b"."], STREAMS)
-        worker.sendall(json.dumps([command, dict(os.environ)]).encode() + b"\n")
-        worker.recv(1)
+    try:
+        with socket.socket(socket.AF_UNIX) as worker:
+            worker.connect(os.environ[PLACE])
+            socket.send_fds(worker, [b"."], STREAMS)
+            worker.sendall(json.dumps([command, dict(os.environ)]).encode() + b"\n")
+            worker.recv(1)
+    except ConnectionError:  # the nursery died, and Ray would start launchers for ever
+        os.execv(sys.executable, [sys.executable, *command])
 
 
 if __name__ == "__main__":

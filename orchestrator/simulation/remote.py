@@ -1,13 +1,14 @@
 """Nodes on a Ray cluster that somebody else started, whose machines share no disk.
 
 A node keeps its chain in a scratch folder on its machine. A copy comes to the run's folder at each
-checkpoint and at the end, and goes out again to a node that has lost its own.
+checkpoint and at the end, and the copies go out again if any node has lost its own.
 """
 
 import logging
 import secrets
 import shutil
 import signal
+import socket
 import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,12 +18,14 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 import ray
+from ray._private.services import canonicalize_bootstrap_address
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from nodes.errors import InputError
-from orchestrator.failures import Failure
+from orchestrator.failures import Failure, Lost
 from orchestrator.folder import PARTIAL, RunFolder, write_whole
 from orchestrator.simulation.actors import RayHosts, actor
 from orchestrator.simulation.hosts import Calls, Host
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
     from orchestrator.simulation.site import Setup
 
 PIECE = 16 * 2**20  # bytes of a chain in one call
+PATIENCE = 10  # seconds for a cluster to accept a connection
 
 
 class _DistantHost(Host):
@@ -50,6 +54,13 @@ class _DistantHost(Host):
         self._chain.parent.mkdir(parents=True, exist_ok=True)
         self._copy.unlink(missing_ok=True)
         return not self._chain.exists()
+
+    def do_discard(self) -> None:
+        if self._node:
+            self._node.close()
+        self._node = None
+        for file in self._chain.parent.iterdir():
+            file.unlink()
 
     def do_receive(self, piece: bytes) -> None:
         with self._copy.open("ab") as file:
@@ -89,11 +100,13 @@ class RemoteHosts(RayHosts):
 
     def open(self, kind: Callable[[Any], Any], setups: Mapping[str, Any]) -> None:
         self._folder: RunFolder = next(iter(setups.values())).folder
-        for name, lacks in self.call("lacks_chain", dict.fromkeys(setups, (self._folder,))).items():
-            if lacks and self._folder.chain(name).exists():
-                with self._folder.chain(name).open("rb") as file:
-                    for piece in iter(partial(file.read, PIECE), b""):
-                        self.call("receive", {name: (piece,)})
+        lacking = self.call("lacks_chain", dict.fromkeys(setups, (self._folder,)))
+        # A validator on an older copy has forgotten what it signed, and a quorum of such would
+        # fork from the others. So all go back together.
+        if any(lacking.values()):
+            self.call("discard", dict.fromkeys(lacking, ()))
+            for name in lacking:
+                self._send_copy(name)
         super().open(kind, setups)
 
     def call(self, method: str, calls: Calls) -> dict[str, Any]:
@@ -103,20 +116,49 @@ class RemoteHosts(RayHosts):
         return answers
 
     def bring_back(self) -> None:
+        """No copy is replaced before all have come, so that a loss leaves copies of one moment."""
+        fetched = []
         for name, size in self.call_all("snapshot").items():
             if size:
                 pieces = (self.call("piece", {name: (at,)})[name] for at in range(0, size, PIECE))
-                write_whole(self._folder.chain(name), pieces)
+                fetched.append(self._folder.chain(name))
+                write_whole(fetched[-1].with_suffix(PARTIAL), pieces)
+        for chain in fetched:
+            chain.with_suffix(PARTIAL).replace(chain)
 
     def leave(self) -> None:
+        self.gone.clear()
         for name in self._hosts:
             with suppress(Failure):  # its machine may be gone
-                self.call("leave", {name: ()})
+                try:
+                    self.call("leave", {name: ()})
+                except Lost:  # the folder outlives the process
+                    self._hosts[name] = self._start(name)
+                    self.call("leave", {name: ()})
+
+    def _send_copy(self, name: str) -> None:
+        chain = self._folder.chain(name)
+        if not chain.exists():
+            return
+        # A local run that was cut short leaves its last blocks in a log beside the file.
+        with closing(sqlite3.connect(chain)) as connection:
+            connection.execute("PRAGMA journal_mode = DELETE")
+        with chain.open("rb") as file:
+            for piece in iter(partial(file.read, PIECE), b""):
+                self.call("receive", {name: (piece,)})
 
     def _start(self, name: str) -> Any:
         """On the same machine each time, where its chain is, unless that machine is gone."""
         place = NodeAffinitySchedulingStrategy(self._machines[name], soft=True)
         return actor(_DistantHost, name, self._token, num_cpus=0, scheduling_strategy=place)
+
+
+def _knock(address: str) -> None:
+    """Where nothing listens, Ray itself goes on trying for minutes."""
+    place = urlsplit(f"//{canonicalize_bootstrap_address(address)}")
+    if not place.port:
+        raise ValueError("it is not HOST:PORT")
+    socket.create_connection((place.hostname, place.port), PATIENCE).close()
 
 
 @contextmanager
@@ -125,8 +167,9 @@ def joined(address: str, names: Sequence[str]) -> Iterator[RemoteHosts]:
         raise InputError("--ray-address: give HOST:PORT or auto, or leave it out for a local run.")
     on_terminate = signal.getsignal(signal.SIGTERM)
     try:
+        _knock(address)
         ray.init(address=address, log_to_driver=False, logging_level=logging.CRITICAL)
-    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         cause = str(error).strip().splitlines()[0]
         raise InputError(
             f"--ray-address {address}: cannot join that cluster ({cause}). Run this command on one "

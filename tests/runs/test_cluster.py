@@ -5,6 +5,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from orchestrator.folder import RunFolder
+from orchestrator.verify import verify
 from tests.runs.driving import COMMAND, ROOT, SHORT, heads, options, signalbox, summary_of
 
 
@@ -58,6 +60,7 @@ def test_the_others_go_on_without_a_node_that_dies_each_time(tmp_path):
     summary = summary_of(tmp_path / "run")
     assert summary["lost"] == ["SP"] and len(heads(summary)) == 1
     assert summary["verdicts"][-1]["verdict"] == "undecided"
+    assert not verify(RunFolder.open(tmp_path / "run"), None).problems
     assert summary["windows"]["hidden"] == summary["windows"]["false_alarms"] == 0
 
 
