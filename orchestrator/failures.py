@@ -13,8 +13,8 @@ class Failure(Exception):
 class Lost(Failure):
     def __init__(self, who: str, cause: str) -> None:
         super().__init__(
-            f"{who}: Ray lost its process ({cause}), perhaps for lack of memory. "
-            "Repeat the command with --resume."
+            f"{who}: Ray lost its process ({cause}), perhaps for lack of memory, or on a machine "
+            "without Signalbox. Repeat the command with --resume."
         )
         self.who = who
 

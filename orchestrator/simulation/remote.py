@@ -33,6 +33,7 @@ from orchestrator.simulation.hosts import Calls, Host
 if TYPE_CHECKING:
     from orchestrator.simulation.site import Setup
 
+SLIVER = 0.01  # of a CPU for each node: Ray puts an actor that asks for none anywhere
 PIECE = 16 * 2**20  # bytes of a chain in one call
 PATIENCE = 10  # seconds for a cluster to accept a connection
 
@@ -150,7 +151,7 @@ class RemoteHosts(RayHosts):
     def _start(self, name: str) -> Any:
         """On the same machine each time, where its chain is, unless that machine is gone."""
         place = NodeAffinitySchedulingStrategy(self._machines[name], soft=True)
-        return actor(_DistantHost, name, self._token, num_cpus=0, scheduling_strategy=place)
+        return actor(_DistantHost, name, self._token, num_cpus=SLIVER, scheduling_strategy=place)
 
 
 def _knock(address: str) -> None:

@@ -29,7 +29,7 @@ class Watched:
         command = [*COMMAND, "run", "scenarios/five_node.yaml", "--out", out, *arguments]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         self.process = psutil.Popen(command, cwd=ROOT, start_new_session=True, **pipes)
-        self.children, self.addresses = {}, set()
+        self.children, self.addresses, self.writers = {}, set(), set()
 
     def follow(self, until=lambda: False):
         deadline = time.monotonic() + 400
@@ -38,6 +38,8 @@ class Watched:
             with suppress(psutil.Error):
                 for child in self.process.children(recursive=True):
                     self.children[child] = " ".join(child.cmdline()) or self.children.get(child, "")
+                    if any(file.path.endswith("chain.sqlite") for file in child.open_files()):
+                        self.writers.add(child.pid)
                 for process in (self.process, *filter(psutil.Process.is_running, self.children)):
                     ends = [end for c in process.net_connections() for end in (c.laddr, c.raddr)]
                     self.addresses |= {end.ip for end in ends if end}
@@ -81,7 +83,7 @@ def test_the_default_run_gets_every_window_right_and_says_that_its_traffic_is_ge
 
 def test_each_node_is_an_actor_that_stays_on_loopback_and_ends_with_the_run(default_run):
     watched, _ = default_run
-    assert sum("Host" in command for command in watched.children.values()) == 5
+    assert len(watched.writers) == 5
     addresses = [ipaddress.ip_address(ip.removeprefix("::ffff:")) for ip in watched.addresses]
     assert addresses and all(address.is_loopback for address in addresses)
     assert not any("dashboard/dashboard.py" in command for command in watched.children.values())
