@@ -21,7 +21,7 @@ TRIGGERS: dict[str, dict[str, float]] = {
 
 @dataclass(frozen=True)
 class Backdoor(TrainingAttacker):
-    strength: float = 5  # multiplies the update
+    strength: float = 6  # multiplies the update
     share: float = 0.5  # of the attack flows in a batch
     trigger: dict[str, float] = field(default_factory=dict)  # by feature; by default, TRIGGERS
 
