@@ -20,7 +20,7 @@ from orchestrator.scenario import plugins
 from orchestrator.scenario.load import expected_flows
 from orchestrator.scenario.mistakes import Mistake
 from orchestrator.scenario.schema import Scenario
-from orchestrator.scenario.vetting import label_of, require_families
+from orchestrator.scenario.vetting import family_index, require_families
 
 if TYPE_CHECKING:
     from orchestrator.vanet.roadside import Roadside
@@ -100,7 +100,7 @@ def _split(scenario: Scenario) -> Traffic:
         examples, sources = generator.labelled_history(seed, data.episodes), []
     pool, held_out = splits.partition(examples, seed)
     withheld = [
-        label_of(family, examples.classes, ("training", "withheld", index))
+        1 + family_index(family, examples.classes[1:], ("training", "withheld", index))
         for index, family in enumerate(training.withheld)
     ]
     pool = splits.without(pool, withheld)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nodes.traffic.families import BENIGN, GENERATED, family_key
+from nodes.traffic.families import GENERATED, family_key
 from orchestrator.scenario import plugins
 from orchestrator.scenario.file import ScenarioFile
 from orchestrator.scenario.mistakes import Mistake, Place, suggest
@@ -27,12 +27,11 @@ def vet(file: ScenarioFile) -> Scenario:
 
 def require_families(scenario: Scenario, families: Sequence[str]) -> None:
     for index, flood in enumerate(scenario.timeline.floods):
-        label_of(flood.family, (BENIGN, *families), ("timeline", "floods", index, "family"))
+        family_index(flood.family, families, ("timeline", "floods", index, "family"))
 
 
-def label_of(family: str, classes: Sequence[str], place: Place) -> int:
-    families = classes[1:]
+def family_index(family: str, families: Sequence[str], place: Place) -> int:
     keys = list(map(family_key, families))
     if family_key(family) not in keys:
         raise Mistake(place, f"the data has no {family} flows. {suggest(family, families)}")
-    return 1 + keys.index(family_key(family))
+    return keys.index(family_key(family))
