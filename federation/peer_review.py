@@ -14,11 +14,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from federation.rule import BEFORE, BENIGN, NOT_FINITE, PROBES, Decision, Inputs, Rule, Work
+from federation.rule import (
+    BEFORE,
+    BENIGN,
+    CLASSES,
+    NOT_FINITE,
+    ODDITIES,
+    PROBES,
+    Decision,
+    Inputs,
+    Rule,
+    Work,
+)
 from federation.state import Array
 
-# The columns of memory. A faint backdoor and an honest member with lopsided data can look alike, so
-# doubt only costs an update its weight. Suspicion, which is never higher, costs standing too.
+# The columns of memory. Faint harm is weak evidence, so doubt only costs an update its weight.
+# Suspicion, which is never higher, costs standing too.
 DOUBT, SUSPICION = 0, 1
 SMALL_LOSS = 0.2  # differences well below this mean nothing
 FEWEST_JUDGES = 2
@@ -31,21 +42,24 @@ def harm(table: Array, members: list[int]) -> Array:
     """One judge's finding on each of these members' updates in each column, from -2 to 2.
 
     It is the relative rise of the loss over that before the round, or over that of the median
-    update if that is higher. It is NaN in a column with a loss that is missing or impossible.
+    update if that is higher. Every member learns oddities alike, whichever families it holds, so
+    there the median update alone is the measure. It is NaN in a column with a loss that is missing
+    or impossible.
     """
     losses = table[[*members, BEFORE]].astype(np.float64)
     sound = (np.isfinite(losses) & (losses >= 0)).all(0)
     losses = np.where(sound, losses, 0) + SMALL_LOSS
     after = losses[:BEFORE]
-    usual = np.maximum(losses[BEFORE], np.median(after, axis=0))
+    usual = np.median(after, axis=0)
+    usual[:ODDITIES] = np.maximum(usual, losses[BEFORE])[:ODDITIES]
     return np.where(sound, 2 * (after - usual) / (after + usual), np.nan)
 
 
 def confirmed_harm(scores: Mapping[int, Array], members: list[int]) -> dict[int, Array]:
-    """By member and column, the most harm that over half of the other judges find."""
+    """By member and column, the most harm that over half of the other judges find, or NaN."""
     if not members:
         return {}
-    columns = max((table.shape[1] for table in scores.values()), default=1)
+    columns = max((table.shape[1] for table in scores.values()), default=1 - PROBES)
     findings = np.full((max(len(scores), FEWEST_JUDGES), len(members), columns), np.nan)
     for finding, (judge, table) in zip(findings, scores.items(), strict=False):
         finding[:] = harm(table, members)
@@ -53,7 +67,7 @@ def confirmed_harm(scores: Mapping[int, Array], members: list[int]) -> dict[int,
     needed = np.maximum(np.isfinite(findings).sum(0) // 2 + 1, FEWEST_JUDGES)
     worst_first = -np.sort(-findings, axis=0)  # NaN goes last
     confirmed: Array = np.take_along_axis(worst_first, needed[None] - 1, 0)[0]
-    return dict(zip(members, np.nan_to_num(confirmed), strict=True))
+    return dict(zip(members, confirmed, strict=True))
 
 
 def clipped_mean(
@@ -76,8 +90,8 @@ def clipped_mean(
 @dataclass(frozen=True)
 class PeerReview(Rule):
     tolerance: float = 0.6  # harm to benign flows or to a family that raises no suspicion
-    probe_tolerance: float = 0.1
-    faint_tolerance: float = 0.04  # harm to probes that raises no doubt
+    probe_tolerance: float = 0.15  # the same for probes and oddities
+    faint_tolerance: float = 0.05  # harm to oddities, or without them to probes, that raises no doubt
     limit: float = 0.5  # the suspicion at which a member's updates are rejected
     clip: float = 1.25
     probes: float = 0.25
@@ -117,8 +131,12 @@ class PeerReview(Rule):
         if not 0 <= self.probes < 1:
             raise ValueError("peer_review cannot use that share of probes. Set it from 0 to 0.99.")
 
-    def _excess(self, confirmed: Array, probe_tolerance: float) -> Array:
-        return np.append(confirmed[:PROBES] - self.tolerance, confirmed[PROBES] - probe_tolerance)
+    def _excess(self, confirmed: Array, finest_tolerance: float) -> Array:
+        # The one holder of an unusual family does faint harm to the others' probes.
+        finest = PROBES if np.isnan(confirmed[ODDITIES]) else ODDITIES
+        tolerances = np.full(len(confirmed), self.probe_tolerance)
+        tolerances[CLASSES], tolerances[finest] = self.tolerance, finest_tolerance
+        return np.nan_to_num(confirmed) - tolerances
 
 
 def _flaw(update: Array) -> str | None:
@@ -132,4 +150,4 @@ def _reason(excess: Array) -> str:
         return "did harm in earlier rounds"
     if excess[BENIGN] == excess.max():
         return "flags benign flows"
-    return "lets altered attacks pass" if excess[PROBES] == excess.max() else "lets a family pass"
+    return "lets a family pass" if excess.max() in excess[CLASSES] else "lets altered flows pass"

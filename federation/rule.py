@@ -8,14 +8,14 @@ import numpy as np
 from federation.state import Array
 
 BEFORE = -1  # the row of a score table that is for the weights before any update
-BENIGN, PROBES = 0, -1  # its columns
-CLASSES = slice(0, -1)
+BENIGN, PROBES, ODDITIES = 0, -2, -1  # its columns
+CLASSES = slice(0, PROBES)
 
 NOT_FINITE = "not finite"
 
 
 def table_shape(members: int, classes: int) -> tuple[int, int]:
-    return members + 1, classes + 1
+    return members + 1, classes + 2
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,9 @@ class Inputs:
 
     `scores[judge][member]` is that judge's attack-or-benign loss, for each class, of the weights
     after that member's update. The last row is for the weights before any update. The first column
-    is for benign flows and the last for probes, which are attack flows with random changes. NaN
-    stands for a column that the judge cannot fill (see `Rule.needs_probes`). Any member may
-    be lying.
+    is for benign flows. The last two are for probes and oddities, which are attack flows and benign
+    flows with random changes; both should be flagged. NaN stands for a column that the judge cannot
+    fill (see `Rule.needs_probes`). Any member may be lying.
     """
 
     round: int
@@ -57,7 +57,7 @@ class Rule:
     """Every member runs the rule and compares results, so it must be a pure function."""
 
     needs_scores = False
-    needs_probes = False  # judges also score probes, and stand-ins for the families that they lack
+    needs_probes = False  # judges also score probes, oddities, and stand-ins for lacking families
 
     def decide(self, inputs: Inputs) -> Decision:
         raise NotImplementedError

@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional
 
 from federation.aggregation import Recipe, fits
-from federation.rule import BEFORE, BENIGN, PROBES, Rule, Work, table_shape
+from federation.rule import BEFORE, BENIGN, ODDITIES, PROBES, Rule, Work, table_shape
 from federation.state import Array, Contribution, State
 from nodes.detectors.card import Card
 from nodes.detectors.ensemble import Ensemble
@@ -122,8 +122,7 @@ class Learner:
         draws = np.where(labels > 0, random.random(len(labels)), np.nan)
         probed = draws < probed_share
         flows[probed] = probes(flows[probed], MILD, random)
-        # To a model that learns from the generator, real benign traffic is itself a novelty.
-        novel = (draws > 1 - NOVEL) & (self.plan.card.feature_set != "portable") & (0 in labels)
+        novel = (draws > 1 - NOVEL) & self.plan.card.flags_novelties & (0 in labels)
         flows[novel] = novelties(flows[labels == 0], novel.sum(), random)
         return flows, labels, probed | novel | lacks_attacks
 
@@ -155,4 +154,6 @@ class Learner:
         if attacks:
             chosen = random.choice(np.concatenate(attacks), JUDGED_PROBES)
             samples[PROBES] = probes(chosen, HARSH, random)
+        if self.plan.card.flags_novelties and BENIGN in samples:
+            samples[ODDITIES] = probes(random.choice(samples[BENIGN], JUDGED_PROBES), HARSH, random)
         return samples

@@ -32,3 +32,8 @@ class Card(Struct, frozen=True):
     classes: tuple[str, ...]
     detectors: tuple[str, ...]
     thresholds: Thresholds = Thresholds()
+
+    @property
+    def flags_novelties(self) -> bool:
+        """Not a model that learns from the generator: to it, real benign traffic is itself new."""
+        return self.feature_set != "portable"

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from federation.peer_review import PeerReview, clipped_mean
-from federation.rule import BEFORE, BENIGN, PROBES
+from federation.rule import BEFORE, BENIGN, ODDITIES, PROBES
 from tests.federation.rounds import inputs, tables
 
 FAMILY = 1
@@ -28,7 +28,8 @@ def test_an_unusual_update_that_does_no_harm_counts_as_much_as_any_other():
     [
         (BENIGN, "flags benign flows"),
         (FAMILY, "lets a family pass"),
-        (PROBES, "lets altered attacks pass"),
+        (PROBES, "lets altered flows pass"),
+        (ODDITIES, "lets altered flows pass"),
     ],
 )
 def test_harm_that_three_of_four_judges_find_is_rejected(column, reason):
@@ -55,28 +56,43 @@ def test_an_update_is_not_blamed_for_a_loss_that_was_there_before():
 
 
 def test_slight_harm_adds_up_to_a_rejection_and_good_rounds_earn_the_way_back():
-    # A loss of 0.4 against 0.3 is harm of 2 * 0.1 / (0.6 + 0.5) = 0.18, of which 0.1 is let go.
-    slight, memory, rejected = accusing(4, range(4), PROBES, 0.4), None, []
+    # A loss of 0.43 against 0.3 is harm of 2 * 0.13 / (0.63 + 0.5) = 0.23, of which 0.15 is let go.
+    slight, memory, rejected = accusing(4, range(4), PROBES, 0.43), None, []
     for scores in [slight] * 8 + [None] * 2:
         decision = decide(inputs(UPDATES, scores=scores, memory=memory))
         memory = decision.memory
         rejected.append(decision.rejected.get(4))
     assert rejected == [
         *[None] * 6,
-        "lets altered attacks pass",
-        "lets altered attacks pass",
+        "lets altered flows pass",
+        "lets altered flows pass",
         "did harm in earlier rounds",
         None,
     ]
 
 
-def test_faint_harm_costs_an_update_its_weight_and_the_member_no_standing():
-    faint, memory = accusing(4, range(4), PROBES, 0.35), None
+def after_ten_rounds(scores):
+    memory = None
     for _ in range(10):
-        decision = decide(inputs(UPDATES, scores=faint, memory=memory))
+        decision = decide(inputs(UPDATES, scores=scores, memory=memory))
         memory = decision.memory
-    assert decision.step == pytest.approx([0.5, 0.5])
     assert not decision.rejected
+    return decision.step
+
+
+def test_faint_harm_to_oddities_costs_an_update_its_weight_and_the_member_no_standing():
+    faint = accusing(4, range(4), ODDITIES, 0.36)
+    for table in faint.values():
+        table[BEFORE, ODDITIES] = 5  # it counts even in a round that lowers the loss
+    assert after_ten_rounds(faint) == pytest.approx([0.5, 0.5])
+
+
+def test_faint_harm_to_probes_counts_only_where_there_are_no_oddities():
+    faint = accusing(4, range(4), PROBES, 0.36)
+    assert after_ten_rounds(faint) == pytest.approx([0.2, 0.4])
+    for table in faint.values():
+        table[:, ODDITIES] = np.nan
+    assert after_ten_rounds(faint) == pytest.approx([0.5, 0.5])
 
 
 def test_each_models_part_is_clipped_to_its_own_median_length():
