@@ -1,17 +1,15 @@
 """Five detectors on 14 features that a tree picks, and four ways to combine them."""
 
-from dataclasses import asdict
-
 import numpy as np
 
 from nodes.detectors.card import DETECTORS
 from nodes.detectors.ensemble import KINDS
 from nodes.errors import InputError
 from nodes.traffic.families import BENIGN
-from nodes.traffic.table import Examples
+from nodes.traffic.table import Column, Examples, Features
 from orchestrator.papers import fitting, inputs, ranking, rows, votes
 from orchestrator.papers.paper import ACCURACY, Answers, Paper, Task
-from orchestrator.papers.preparation import best_preparation
+from orchestrator.papers.preparation import widened
 from orchestrator.papers.protocols import Protocol, Trial
 
 FAMILIES = ("LDAP", "MSSQL", "NetBIOS", "Portmap", "Syn", "UDP", "UDPLag")
@@ -38,22 +36,23 @@ def tasks(examples: Examples) -> list[Task]:
     ]
 
 
+def _probabilities(examples: Examples, features: Features, trial: Trial) -> Column:
+    """By detector, flow and class."""
+    steps = trial.budget(STEPS)
+    detectors = (fitting.trained(KINDS[name], examples, steps, trial.seed) for name in DETECTORS)
+    return np.stack([fitting.probabilities(each, features) for each in detectors])
+
+
 def answer(trial: Trial) -> Answers:
     chosen = ranking.best(trial.training, ranking.by_tree(trial.training, trial.seed), FEATURES)
-    trial = inputs.scaled(trial.with_columns(chosen))
-    steps = trial.budget(STEPS)
-    preparation = best_preparation(
-        trial, lambda each: fitting.trained(KINDS["dnn"], each.training, steps, each.seed)
-    )
-    trial = preparation.of(trial)
-    training = trial.training if trial.peeked is None else trial.known
-    detectors = [fitting.trained(KINDS[name], training, steps, trial.seed) for name in DETECTORS]
-    unseen = np.stack([fitting.probabilities(each, trial.unseen) for each in detectors])
+    trial = widened(inputs.scaled(trial.with_columns(chosen)))
+    unseen = _probabilities(trial.known, trial.unseen, trial)
     if trial.peeked is None:
         # Files come family by family, and a batch of one family would mislead the weights.
         order = np.random.default_rng(trial.seed).permutation(len(trial.validation))
         own = trial.validation.take(order)
-        tuning = np.stack([fitting.probabilities(each, own.features) for each in detectors])
+        # The weights come from a second set of detectors, which has not seen these flows.
+        tuning = _probabilities(trial.training, own.features, trial)
         labels = own.labels
         sliding = votes.soft_vote(unseen, votes.window_weights(tuning, labels)[-1])
     else:
@@ -66,7 +65,7 @@ def answer(trial: Trial) -> Answers:
         "hard vote": votes.hard_vote(unseen),
     }
     alone = dict(zip(map(str.upper, DETECTORS), unseen, strict=True))
-    return Answers(combined | alone, chosen, preparation=asdict(preparation))
+    return Answers(combined | alone, chosen)
 
 
 PAPER = Paper(

@@ -12,6 +12,7 @@ from nodes.traffic.families import BENIGN
 from nodes.traffic.table import Column, Examples
 from orchestrator.papers import fitting, inputs, rows
 from orchestrator.papers.aquila import aquila
+from orchestrator.papers.cross_validation import reliably_better
 from orchestrator.papers.metrics import CLASS_ACCURACY
 from orchestrator.papers.paper import ACCURACY, Answers, Paper, Task
 from orchestrator.papers.preparation import best_preparation
@@ -24,7 +25,7 @@ SUBSETS, TUNINGS = 100, 12  # what each search may try
 STEPS, TUNING_STEPS = 800, 100
 PRETRAINING = 0.15  # steps for each machine, as a share of those with labels
 ALPHA = 0.99  # the weight of the error, against that of the share of features kept
-TUNED = "DBN, Aquila and red panda"
+CHECKED, TUNED = "DBN, searches kept if better", "DBN, Aquila and red panda"
 
 
 class Settings(NamedTuple):
@@ -44,11 +45,12 @@ MIDDLE = np.full(4, 0.5)
 
 
 def tasks(examples: Examples) -> list[Task]:
-    two = Task("two classes", rows.attack_or_benign(examples), {(TUNED, ACCURACY): 0.9741})
+    published = {(method, ACCURACY): 0.9741 for method in (CHECKED, TUNED)}
+    two = Task("two classes", rows.attack_or_benign(examples), published)
     if len(rows.present(examples, FAMILIES)) < len(FAMILIES):
         return [two]
     five = rows.of_classes(examples, (BENIGN, *FAMILIES))
-    published = {(TUNED, CLASS_ACCURACY): 0.9922}
+    published = {(method, CLASS_ACCURACY): 0.9922 for method in (CHECKED, TUNED)}
     return [two, Task("five classes", five, published, (CLASS_ACCURACY, ACCURACY))]
 
 
@@ -112,11 +114,21 @@ def answer(trial: Trial) -> Answers:
     preparation = best_preparation(trial.with_columns(chosen), _rehearsed)
     narrow = preparation.of(trial.with_columns(chosen))
     (tuned, by_panda), (lucky, by_luck) = _tuned(narrow, red_panda), _tuned(narrow, at_random)
+
+    def searched(each: Trial) -> Column:
+        return _scored(preparation.of(each.with_columns(chosen)), tuned)
+
+    def unsearched(each: Trial) -> Column:
+        return _scored(preparation.of(each), MIDDLE)
+
+    kept = reliably_better(searched, unsearched, trial)
+    found, plain = searched(trial), unsearched(trial)
     return Answers(
         {
-            TUNED: _scored(narrow, tuned),
+            CHECKED: found if kept else plain,
+            TUNED: found,
             "DBN, random search": _scored(preparation.of(trial.with_columns(drawn)), lucky),
-            "DBN, no search": _scored(preparation.of(trial), MIDDLE),
+            "DBN, no search": plain,
         },
         chosen,
         {
@@ -125,7 +137,7 @@ def answer(trial: Trial) -> Answers:
             "settings by red panda": by_panda,
             "settings at random": by_luck,
         },
-        asdict(preparation),
+        asdict(preparation) | {"searches_kept": kept},
     )
 
 

@@ -1,4 +1,6 @@
-"""What a model sees of a flow: each value's rank, and which thresholds it passes."""
+"""What a model sees of a flow: each value's rank and roundness, and which thresholds it passes."""
+
+from itertools import compress
 
 import numpy as np
 import torch
@@ -13,6 +15,7 @@ from orchestrator.papers.protocols import Trial
 
 QUANTILES = 256
 BINS, FEWEST_IN_BIN = 32, 5
+BLOCKS = (2, 4, 8, 16)
 
 
 def scaled(trial: Trial) -> Trial:
@@ -25,6 +28,22 @@ def scaled(trial: Trial) -> Trial:
         return np.asarray(scaler.transform(part).clip(-LIMIT, LIMIT), np.float32)
 
     return trial.mapped(scale, trial.training.names)
+
+
+def with_roundness(trial: Trial) -> Trial:
+    """Follows the features with how many of `BLOCKS` divide each whole-numbered one.
+
+    Some protocols pad messages to a block size. Their sizes then lie among another family's like
+    the teeth of a comb, and it would take two thresholds to fence in each tooth.
+    """
+
+    def roundness(part: Features) -> Features:
+        return np.asarray(sum(part % block == 0 for block in BLOCKS), np.float32)
+
+    features, names = trial.training.features, trial.training.names
+    kept = (features % 1 == 0).all(0) & (np.ptp(roundness(features), axis=0) > 0)
+    added = tuple(f"{name} roundness" for name in compress(names, kept))
+    return trial.mapped(lambda part: np.hstack([part, roundness(part[:, kept])]), names + added)
 
 
 class Thresholds(nn.Module):
@@ -50,6 +69,12 @@ class Thresholds(nn.Module):
         columns = flows.T.contiguous()  # whole rows copy several times faster
         passed = columns.index_select(0, self.places).gt_(self.cuts).sub_(self.passing)
         return torch.cat([columns, passed]).T
+
+
+def binned(examples: Examples, features: Features) -> Column:
+    """For each value, how many of its column's thresholds it passes."""
+    cuts = (np.sort(_cuts(column, examples.labels)) for column in examples.features.T)
+    return np.stack(list(map(np.searchsorted, cuts, features.T)), 1)
 
 
 def _cuts(column: Column, labels: Column) -> Column:

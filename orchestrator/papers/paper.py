@@ -22,7 +22,7 @@ class Answers:
     """What a paper's methods make of one trial's held-out flows."""
 
     probabilities: dict[str, Column]  # by method, the paper's own first; then by flow and class
-    features: tuple[str, ...] = ()  # those that the first method chose
+    features: tuple[str, ...] = ()  # those that the paper's method chose
     searches: dict[str, float] = field(default_factory=dict)  # the least cost that each found
     preparation: dict[str, bool] = field(default_factory=dict)  # where the trial chose one
     latent: Column | None = None

@@ -20,7 +20,7 @@ class Preparation:
         if self.repeats_once:
             training, validation = map(rows.without_repeats, (trial.training, trial.validation))
             trial = replace(trial, training=training, validation=validation)
-        return _widened(trial) if self.thresholds else trial
+        return widened(trial) if self.thresholds else trial
 
 
 def best_preparation(trial: Trial, learn: Callable[[Trial], nn.Module]) -> Preparation:
@@ -35,7 +35,7 @@ def best_preparation(trial: Trial, learn: Callable[[Trial], nn.Module]) -> Prepa
     return min((Preparation(*each) for each in product((False, True), repeat=2)), key=errors)
 
 
-def _widened(trial: Trial) -> Trial:
+def widened(trial: Trial) -> Trial:
     thresholds = Thresholds(trial.training)
     names = tuple(map(str, range(thresholds.width)))
     return trial.mapped(lambda part: fitting.outputs(thresholds, part).numpy(), names)

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 from nodes.detectors.ae_mlp import AeMlp
 from nodes.errors import InputError
@@ -16,7 +17,9 @@ from orchestrator.papers.metrics import f1_of
 from orchestrator.papers.paper import ACCURACY, Answers, Paper, Task
 from orchestrator.papers.protocols import Protocol, Trial
 
-STEPS, PRETRAINING_STEPS, TUNING_STEPS = 1500, 500, 2000
+STEPS = 1500  # for each half of the frozen model
+PRETRAINING_STEPS, BALANCED_STEPS, REAL_STEPS = 300, 700, 1800
+SPARSITY = 5e-5  # the L1 penalty on the first layer, as most thresholds tell nothing new
 TUNED, FROZEN = "AE-MLP", "AE-MLP, frozen"
 
 TABLE_5 = {  # F1
@@ -58,37 +61,49 @@ def frozen(examples: Examples, steps: int, seed: int) -> AeMlp:
     return model
 
 
-def _fine_tuned(examples: Examples, trial: Trial) -> nn.Sequential:
-    thresholds = inputs.Thresholds(trial.known)  # on real flows, none made by SMOTE
+def at_true_shares(model: AeMlp, even: Examples, real: Examples) -> None:
+    """Undoes the belief, learnt from balanced flows, that all classes are equally likely."""
+    before, after = (np.bincount(e.labels, minlength=len(e.classes)).clip(1) for e in (real, even))
+    with torch.no_grad():
+        model.classifier[-1].get_parameter("bias").add_(torch.from_numpy(np.log(before / after)))
+
+
+def _as_published(trial: Trial) -> Column:
+    trial = inputs.scaled(trial)
+    even = balanced(trial.known, trial.seed)
+    model = frozen(even, trial.budget(STEPS), trial.seed)
+    at_true_shares(model, even, trial.known)
+    return fitting.probabilities(model, trial.unseen)
+
+
+def _fine_tuned(trial: Trial) -> nn.Sequential:
+    real, rate = trial.known, fitting.WIDE_RATE
+    even, thresholds = balanced(real, trial.seed), inputs.Thresholds(real)
     with fitting.seeded(trial.seed):
-        model = AeMlp(thresholds.width, len(examples.classes))
-        fitting.minimise(
-            lambda flows, _: model.reconstruction_error(thresholds(flows)),
-            model,
-            examples,
-            trial.budget(PRETRAINING_STEPS),
-            fitting.WIDE_RATE,
-        )
+        model = AeMlp(thresholds.width, len(real.classes))
         network = nn.Sequential(thresholds, model.encoder, model.classifier)
-        fitting.classify(network, examples, trial.budget(TUNING_STEPS), fitting.WIDE_RATE)
+        weights = model.encoder[0].get_parameter("weight")
+
+        def reconstruction(flows: Tensor, _: Tensor) -> Tensor:
+            return model.reconstruction_error(thresholds(flows))
+
+        def sparse(flows: Tensor, labels: Tensor) -> Tensor:
+            return model.loss(network(flows), labels) + SPARSITY * weights.abs().sum()
+
+        fitting.minimise(reconstruction, model, even, trial.budget(PRETRAINING_STEPS), rate)
+        fitting.classify(network, even, trial.budget(BALANCED_STEPS), rate)
+        at_true_shares(model, even, real)
+        # SMOTE makes up sizes that its family never sends, so real flows have the last word.
+        fitting.minimise(sparse, network, real, trial.budget(REAL_STEPS), rate)
     return network
 
 
 def answer(trial: Trial) -> Answers:
-    trial = inputs.scaled(trial)
-    known = trial.known
-    even = balanced(known, trial.seed)
-    before, after = (np.bincount(e.labels, minlength=len(e.classes)) for e in (known, even))
-
-    def at_true_shares(model: nn.Module) -> Column:
-        """Undoes the belief, learnt from balanced flows, that all classes are equally likely."""
-        odds = fitting.probabilities(model, trial.unseen) * before / np.maximum(after, 1)
-        return np.asarray(odds / odds.sum(1, keepdims=True))
-
-    tuned, plain = _fine_tuned(even, trial), frozen(even, trial.budget(STEPS), trial.seed)
+    wide = inputs.scaled(inputs.with_roundness(trial))
+    tuned = _fine_tuned(wide)
     return Answers(
-        {TUNED: at_true_shares(tuned), FROZEN: at_true_shares(plain)},
-        latent=fitting.outputs(tuned[:-1], trial.unseen).numpy(),
+        {TUNED: fitting.probabilities(tuned, wide.unseen), FROZEN: _as_published(trial)},
+        latent=fitting.outputs(tuned[:-1], wide.unseen).numpy(),
     )
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from orchestrator.papers import rows
-from orchestrator.papers.inputs import Thresholds
+from orchestrator.papers.inputs import Thresholds, with_roundness
 from orchestrator.papers.preparation import Preparation, best_preparation
 from orchestrator.papers.protocols import strict_trials
 
@@ -28,6 +28,16 @@ def test_thresholds_fence_in_the_one_size_that_marks_an_attack(examples):
 def test_constant_features_pass_with_no_threshold(examples):
     constant = rows.with_columns(examples, ["constant"])
     assert Thresholds(constant)(torch.ones(2, 1)).tolist() == [[1], [1]]
+
+
+def test_roundness_marks_padded_sizes_and_skips_fractions_and_constants(trial):
+    def flows(sizes):
+        return np.float32([[size, size / 3, 1] for size in sizes])
+
+    own = replace(trial.training, names=("size", "mean", "flag"), features=flows([1472, 1471]))
+    wide = with_roundness(replace(trial, training=own, unseen=flows([7, 6, 12, 24, 1472, 1.5])))
+    assert wide.training.names == ("size", "mean", "flag", "size roundness")
+    assert wide.unseen[:, 3].tolist() == [0, 1, 2, 3, 4, 0]
 
 
 def test_a_flow_that_two_classes_share_stays_once_in_each(examples):

@@ -14,7 +14,8 @@ from orchestrator.papers.dbn_aquila_red_panda import pretrain
 from orchestrator.papers.metrics import CLASS_ACCURACY, measure
 from orchestrator.papers.red_panda import red_panda
 from orchestrator.papers.search import at_random, search
-from orchestrator.papers.transport_ae_mlp import frozen, tasks
+from orchestrator.papers.transport_ae_mlp import at_true_shares, frozen, tasks
+from orchestrator.papers.vanet_dataset import binned_bayes
 
 
 @pytest.fixture
@@ -112,6 +113,21 @@ def test_the_papers_autoencoder_never_sees_a_label(plain):
     one, other = (frozen(e, 10, 0) for e in (plain, replace(plain, labels=1 - plain.labels)))
     assert torch.equal(one.encoder[0].weight, other.encoder[0].weight)
     assert not torch.equal(one.classifier[0].weight, other.classifier[0].weight)
+
+
+def test_a_toss_up_among_balanced_flows_goes_by_the_true_shares(plain):
+    model = frozen(plain, 0, 0)
+    torch.nn.init.zeros_(model.classifier[-1].weight)
+    torch.nn.init.zeros_(model.classifier[-1].bias)
+    at_true_shares(model, balanced(plain, 0), plain)
+    assert fitting.probabilities(model, plain.features)[0] == pytest.approx([0.75, 0.25])
+
+
+def test_discretised_bayes_parts_classes_of_one_mean_and_spread_and_takes_any_value(plain):
+    sizes = np.repeat(np.float32([-7, -1, 1, 7, -5, 5, -5, 5]), 10)[:, None]
+    flows = replace(plain, features=sizes, labels=np.repeat([0, 1], 40))
+    called = binned_bayes(flows, np.float32([[-99], [-5], [0], [5], [99]])).argmax(1)
+    assert called.tolist() == [0, 1, 0, 1, 0]
 
 
 @pytest.mark.parametrize(("layout", "table"), [(CIC.feature_set, "CIC-IDS2017"), ("nf", "BoT-IoT")])

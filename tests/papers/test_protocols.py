@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from orchestrator.papers import fitting
+from orchestrator.papers import cross_validation, fitting, votes
 from orchestrator.papers.protocols import Protocol, paper_trials, strict_trials
 from orchestrator.papers.reproduce import PAPERS
 
@@ -34,8 +34,10 @@ def test_synthetic_flows_are_held_out_only_where_a_paper_did_that(
 
 
 @pytest.mark.parametrize("name", PAPERS)
-def test_no_method_learns_from_the_other_held_out_flows(examples, name):
-    trial = replace(next(strict_trials(examples, {"id"}, 1))[0], effort=0.005)
+def test_no_method_learns_from_the_other_held_out_flows(examples, name, monkeypatch):
+    monkeypatch.setattr(cross_validation, "FOLDS", 2)
+    monkeypatch.setattr(votes, "GENERATIONS", 1)
+    trial = replace(next(strict_trials(examples, {"id"}, 1))[0], effort=0.002)
     spoilt = trial.unseen.copy()
     spoilt[10:] *= -100
     first, second = (PAPERS[name].answer(t) for t in (trial, replace(trial, unseen=spoilt)))

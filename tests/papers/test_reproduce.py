@@ -6,7 +6,7 @@ import pytest
 
 from orchestrator import cli
 from orchestrator.commands import papers
-from orchestrator.papers import fitting, votes
+from orchestrator.papers import cross_validation, fitting, votes
 from orchestrator.papers.reproduce import PAPERS
 
 
@@ -16,6 +16,7 @@ def reproduce(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("SIGNALBOX_TRACEBACK", raising=False)
     monkeypatch.setattr(fitting, "TREES", 10)
+    monkeypatch.setattr(cross_validation, "FOLDS", 2)
     monkeypatch.setattr(votes, "GENERATIONS", 1)
     monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
 
