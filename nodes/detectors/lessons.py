@@ -10,9 +10,9 @@ from nodes.detectors.ensemble import Ensemble
 from nodes.detectors.scaling import Array
 from nodes.detectors.training import Labels
 
-DOUBTFUL = 0.35, 0.25  # the shares of benign flows and of attacks that give way to doubtful ones
-NOVEL = 0.15  # the share of its attack flows that give way to novelties
-ALTERED, SPREAD = (0.1, 0.6), 1.25  # a novelty's share of moved features, and how far they move
+DOUBTFUL = 0.4  # the share of flows that give way to doubtful ones
+NOVEL = 0.2  # the share of its attack flows that give way to novelties
+ALTERED, SPREAD = (0.1, 0.6), 1.5  # a novelty's share of moved features, and how far they move
 
 
 def doubtful_rows(
@@ -27,8 +27,8 @@ def doubtful_rows(
     attack = ensemble.margins(asked, torch.from_numpy(flows)).nan_to_num().double().sigmoid()
     doubt = attack.numpy() * np.where(labels > 0, 1 - attack.numpy(), 1) + 1e-9
     rows, draws = np.arange(count), random.random(count)
-    for side, share in zip((labels == 0, labels > 0), DOUBTFUL, strict=True):
-        if (places := (draws < share) & side[:count]).any():
+    for side in (labels == 0, labels > 0):
+        if (places := (draws < DOUBTFUL) & side[:count]).any():
             chances = doubt[side] / doubt[side].sum()
             rows[places] = random.choice(np.flatnonzero(side), places.sum(), p=chances)
     return rows
