@@ -91,7 +91,7 @@ def clipped_mean(
 class PeerReview(Rule):
     tolerance: float = 0.6  # harm to benign flows or to a family that raises no suspicion
     probe_tolerance: float = 0.15  # the same for probes and oddities
-    faint_tolerance: float = 0.05  # harm to oddities, or without them to probes, that raises no doubt
+    faint_tolerance: float = 0.05  # harm to oddities, or else to probes, that raises no doubt
     limit: float = 0.5  # the suspicion at which a member's updates are rejected
     clip: float = 1.25
     probes: float = 0.25
@@ -136,7 +136,7 @@ class PeerReview(Rule):
         finest = PROBES if np.isnan(confirmed[ODDITIES]) else ODDITIES
         tolerances = np.full(len(confirmed), self.probe_tolerance)
         tolerances[CLASSES], tolerances[finest] = self.tolerance, finest_tolerance
-        return np.nan_to_num(confirmed) - tolerances
+        return np.asarray(np.nan_to_num(confirmed) - tolerances)
 
 
 def _flaw(update: Array) -> str | None:

@@ -1,9 +1,7 @@
 """A private Ray cluster: on loopback, behind a token, silent, and gone when the run ends."""
 
-import logging
 import os
 import secrets
-import signal
 import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -28,6 +26,8 @@ import ray
 from ray._private import ray_constants
 from ray._private.node import Node as RayNode
 
+from orchestrator.simulation.connecting import connect
+
 OBJECT_STORE = 256 * 2**20  # bytes; Ray spills to disk beyond it
 
 
@@ -42,7 +42,6 @@ def without_side_processes() -> AbstractContextManager[Any]:
 @contextmanager
 def cluster(workers: int, module: str) -> Iterator[None]:
     """Every worker starts with `module` imported."""
-    on_terminate = signal.getsignal(signal.SIGTERM)
     # Ray's socket paths lie under this folder and may not exceed about 100 bytes.
     short = None if len(tempfile.gettempdir()) < 24 else "/tmp"
     with (
@@ -53,17 +52,14 @@ def cluster(workers: int, module: str) -> Iterator[None]:
             # Ray joins this name to a folder of its own, which an absolute path replaces.
             launcher = mock.patch.object(ray_constants, "SETUP_WORKER_FILENAME", nursery.__file__)
             with without_side_processes(), launcher:
-                ray.init(
-                    address="local",
+                connect(
+                    "local",
                     num_cpus=workers,
                     num_gpus=0,
                     object_store_memory=OBJECT_STORE,
                     include_dashboard=False,
-                    log_to_driver=False,
-                    logging_level=logging.CRITICAL,
                     _temp_dir=temp,
                 )
-            signal.signal(signal.SIGTERM, on_terminate)  # Ray's own prints a stack trace
             yield
         finally:
             ray.shutdown()

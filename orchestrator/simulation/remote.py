@@ -4,10 +4,8 @@ A node keeps its chain in a scratch folder on its machine. A copy comes to the r
 checkpoint and at the end, and the copies go out again if any node has lost its own.
 """
 
-import logging
 import secrets
 import shutil
-import signal
 import socket
 import sqlite3
 import tempfile
@@ -28,6 +26,7 @@ from nodes.errors import InputError
 from orchestrator.failures import Failure, Lost
 from orchestrator.folder import PARTIAL, RunFolder, write_whole
 from orchestrator.simulation.actors import RayHosts, actor
+from orchestrator.simulation.connecting import connect
 from orchestrator.simulation.hosts import Calls, Host
 
 if TYPE_CHECKING:
@@ -166,17 +165,15 @@ def _knock(address: str) -> None:
 def joined(address: str, names: Sequence[str]) -> Iterator[RemoteHosts]:
     if address == "local":  # to Ray that means a new cluster, open on every interface
         raise InputError("--ray-address: give HOST:PORT or auto, or leave it out for a local run.")
-    on_terminate = signal.getsignal(signal.SIGTERM)
     try:
         _knock(address)
-        ray.init(address=address, log_to_driver=False, logging_level=logging.CRITICAL)
+        connect(address)
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         cause = str(error).strip().splitlines()[0]
         raise InputError(
             f"--ray-address {address}: cannot join that cluster ({cause}). Run this command on one "
             "of its machines, with its RAY_AUTH_MODE and RAY_AUTH_TOKEN if it has them."
         ) from error
-    signal.signal(signal.SIGTERM, on_terminate)  # Ray's own prints a stack trace
     try:
         hosts = RemoteHosts(names)
         try:

@@ -139,3 +139,11 @@ def test_real_traffic_gets_every_window_right_too(tmp_path):
     assert_every_window_is_right(summary)
     assert summary["detection"]["accuracy"] >= 0.995
     assert summary["detection"]["false_positive_rate"] <= 0.003
+
+
+@pytest.mark.skipif("SIGNALBOX_DATA" not in os.environ, reason="needs CIC-DDoS2019")
+def test_the_one_holder_of_the_only_tcp_flood_is_still_heard(tmp_path):
+    data = Path(os.environ["SIGNALBOX_DATA"], "cic-ddos2019/03-11").resolve()
+    settings = {"seed": 9, "training.holders": 1, "timeline": {"windows": 1}}
+    summary = simulate(tmp_path / "run", settings | {"data.paths": [str(data)]})
+    assert summary["detection"]["recall"]["Syn"] >= 0.99
