@@ -1,4 +1,4 @@
-"""Two ways to prepare flows. Neither helps on all data, so each trial decides for itself."""
+"""Two ways to prepare flows. Neither helps on all data, so a trial may decide for itself."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

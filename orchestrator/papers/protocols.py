@@ -9,7 +9,7 @@ from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from nodes.randomness import stream
 from nodes.traffic.splits import VALIDATION, partition
-from nodes.traffic.table import Column, Examples, Features
+from nodes.traffic.table import Column, Examples, Features, row_hashes
 from orchestrator.papers.balancing import balanced
 from orchestrator.papers.rows import with_columns
 
@@ -44,13 +44,7 @@ class Trial:
     @property
     def known(self) -> Examples:
         """Training and validation flows, for a method that tunes nothing."""
-        parts = self.training, self.validation
-        return replace(
-            self.training,
-            features=np.concatenate([part.features for part in parts]),
-            labels=np.concatenate([part.labels for part in parts]),
-            groups=np.concatenate([part.groups for part in parts]),
-        )
+        return Examples.joined([self.training, self.validation])
 
     def budget(self, usual: int) -> int:
         return max(2, round(usual * self.effort))
@@ -84,8 +78,11 @@ def trials_across(
     """Trained as the strict ones are, and tested on all of `others`, which has the same columns."""
     for trial, _ in strict_trials(examples, leaks, seed):
         places = [others.names.index(name) for name in trial.training.names]
-        held_out = replace(others, names=trial.training.names, features=others.features[:, places])
-        yield replace(trial, unseen=held_out.features), held_out
+        unseen = others.features[:, places]
+        # Grouped anew, as further columns or another order would hide a repeat of a known flow.
+        groups = row_hashes(unseen)
+        held_out = replace(others, names=trial.training.names, features=unseen, groups=groups)
+        yield replace(trial, unseen=unseen), held_out
 
 
 def paper_trials(

@@ -29,11 +29,10 @@ def show_task(
     say(f"The {OWN}: {'; '.join(_liberties(protocol, own, leaks))}.")
     say(f"Strict: {len(strict.truths)} seeds, no leaking columns, repeats kept apart.")
     if ACROSS in outcomes:
-        flows = len(outcomes[ACROSS].truths[0])
-        say(
-            f"{ACROSS.capitalize()}: trained as in strict, and tested on {flows:,} flows of --test."
-        )
-    say(f"Figures are means ± standard deviations. {LIGHTGBM} gets every allowed column.")
+        across = outcomes[ACROSS]
+        tested = f"tested on {len(across.truths[0]):,} flows of --test"
+        say(f"{ACROSS.capitalize()}: trained as in strict, and {tested}; {_repeats(across)}.")
+    say(f"Figures are means ± standard deviations. {LIGHTGBM} is untuned, on every allowed column.")
     if own.answers[0].searches:
         say()
         table(
@@ -50,11 +49,15 @@ def _mean_and_spread(figures: Sequence[float]) -> str:
     return f"{percent(float(np.mean(figures)))} ± {100 * np.std(figures, ddof=1):.2f}"
 
 
+def _repeats(outcome: Outcome) -> str:
+    return f"{percent(float(np.mean(outcome.repeats)), 0)} of held-out flows repeat a training flow"
+
+
 def _liberties(protocol: Protocol, outcome: Outcome, leaks: Collection[str]) -> list[str]:
     kept = [name for name in outcome.columns if name in leaks]
     said = [
         f"{protocol.trials} random {'splits' if protocol.held_out else 'folds'}",
-        f"{percent(float(np.mean(outcome.repeats)), 0)} of held-out flows repeat a training flow",
+        _repeats(outcome),
         f"keeps the leaking columns {', '.join(kept)}" if kept else "no leaking columns",
     ]
     if protocol.peeks:

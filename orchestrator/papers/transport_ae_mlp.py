@@ -113,4 +113,5 @@ PAPER = Paper(
     tasks,
     answer,
     most_per_family=20_000,
+    caveat=f"{TUNED} also gets each whole number's roundness, which LightGBM does not.",
 )

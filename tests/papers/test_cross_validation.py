@@ -34,8 +34,13 @@ def test_a_challenger_must_win_clearly_and_copies_count_once(trial, challenger, 
     assert reliably_better(wrong_on(*challenger), wrong_on(*incumbent), trial) is better
 
 
-def test_learning_flows_by_heart_wins_nothing(trial):
-    def by_heart(fold):
-        return wrong_on(*np.setdiff1d(fold.unseen, fold.training.features))(fold)
+def test_each_flow_is_judged_once_by_a_method_that_saw_no_copy_of_it(trial):
+    judged = []
 
-    assert not reliably_better(by_heart, wrong_on(*range(40)), trial)
+    def watching(fold):
+        assert not np.isin(fold.unseen, fold.training.features).any()
+        judged.extend(fold.unseen[:, 0])
+        return wrong_on()(fold)
+
+    reliably_better(watching, wrong_on(), trial)
+    assert sorted(judged) == sorted(trial.training.features[:, 0])

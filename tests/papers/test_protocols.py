@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from orchestrator.papers import cross_validation, fitting, votes
+from orchestrator.papers import adaptive_ensemble, cross_validation, fitting, votes
+from orchestrator.papers import dbn_aquila_red_panda as dbn
 from orchestrator.papers.protocols import Protocol, paper_trials, strict_trials
 from orchestrator.papers.reproduce import PAPERS
 
@@ -43,6 +44,32 @@ def test_no_method_learns_from_the_other_held_out_flows(examples, name, monkeypa
     first, second = (PAPERS[name].answer(t) for t in (trial, replace(trial, unseen=spoilt)))
     for method, probabilities in first.probabilities.items():
         assert np.allclose(probabilities[:10], second.probabilities[method][:10], atol=1e-6)
+
+
+def test_the_weights_are_fitted_to_detectors_that_never_saw_those_flows(examples, monkeypatch):
+    trial = next(strict_trials(examples, {"id"}, 1))[0]
+    asked = []
+
+    def undecided(taught, features, _):
+        asked.append((len(taught), len(features)))
+        return np.full((5, len(features), 2), 0.5)
+
+    monkeypatch.setattr(adaptive_ensemble, "_probabilities", undecided)
+    adaptive_ensemble.answer(trial)
+    assert set(asked) == {
+        (len(trial.training), len(trial.validation)),
+        (len(trial.known), len(trial.unseen)),
+    }
+
+
+@pytest.mark.parametrize("better", [True, False])
+def test_the_dbn_keeps_its_searches_only_if_they_win(examples, monkeypatch, better):
+    monkeypatch.setattr(dbn, "reliably_better", lambda *_: better)
+    answers = dbn.answer(replace(next(strict_trials(examples, {"id"}, 1))[0], effort=0.002))
+    scored = answers.probabilities
+    assert np.array_equal(scored[dbn.CHECKED], scored[dbn.TUNED]) is better
+    assert np.array_equal(scored[dbn.CHECKED], scored["DBN, no search"]) is not better
+    assert answers.preparation["searches_kept"] is better
 
 
 def test_lightgbm_finds_the_telling_column(examples):

@@ -9,6 +9,13 @@ from orchestrator.commands import papers
 from orchestrator.papers import cross_validation, fitting, votes
 from orchestrator.papers.reproduce import PAPERS
 
+FAMILIES = ("BENIGN", "Syn", "DrDoS_LDAP")
+
+
+def rows(families, each):
+    labels = np.repeat(families, each)
+    return labels, np.random.default_rng(0).integers(1, 9999, (len(labels), 2))
+
 
 @pytest.fixture
 def reproduce(tmp_path, monkeypatch, capsys):
@@ -20,9 +27,8 @@ def reproduce(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(votes, "GENERATIONS", 1)
     monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
 
-    def reproduce(paper, *options, families=("BENIGN", "Syn", "DrDoS_LDAP"), each=60):
-        labels = np.repeat(families, each)
-        sizes = np.random.default_rng(0).integers(1, 9999, (len(labels), 2))
+    def reproduce(paper, *options, families=FAMILIES, each=60):
+        labels, sizes = rows(families, each)
         lines = [f"{row},{a},{b},{labels[row]}" for row, (a, b) in enumerate(sizes)]
         (tmp_path / "flows.csv").write_text("\n".join(["id,size,rate,kind", *lines, ""]))
         given = ["--data", "flows.csv", "--label", "kind", "--effort", "0.002", *options]
@@ -43,12 +49,23 @@ def test_a_leak_lifts_the_papers_protocol_and_not_the_strict_one(reproduce, tmp_
     assert np.mean(own) > 0.95 and np.mean(strict) < 0.75
 
 
+def test_test_files_that_repeat_the_training_flows_are_called_out(reproduce, tmp_path, monkeypatch):
+    monkeypatch.setattr("orchestrator.papers.reproduce.plots", lambda _: ())
+    labels, sizes = rows(FAMILIES, 60)
+    lines = [f"{b},{a},1,{label}" for (a, b), label in zip(sizes, labels, strict=True)]
+    (tmp_path / "same.csv").write_text("\n".join(["rate,size,extra,kind", *lines, ""]))
+    status, said = reproduce("transport-ae-mlp", "--test", "same.csv")
+    assert status == 0, said.err
+    assert "of --test; 80% of held-out flows repeat a training flow" in " ".join(said.out.split())
+
+
 def test_the_transport_paper_gets_its_table_and_three_plots_once(reproduce, tmp_path):
     status, said = reproduce("transport-ae-mlp")
     out = tmp_path / "runs/transport-ae-mlp-1"
     written = {path.name: path.read_bytes() for path in out.iterdir()}
     assert status == 0
     assert "AE-MLP F1 LDAP 95.00%" in " ".join(said.out.split())
+    assert "roundness, which LightGBM does not" in " ".join(said.out.split())
     for kind in ("confusion", "roc", "latent"):
         assert written[f"cic-ddos2019-{kind}.png"].startswith(b"\x89PNG")
 
