@@ -25,6 +25,7 @@ from federation.rule import (
     Inputs,
     Rule,
     Work,
+    table_shape,
 )
 from federation.state import Array
 
@@ -43,15 +44,16 @@ def harm(table: Array, members: list[int]) -> Array:
 
     It is the relative rise of the loss over that before the round, or over that of the median
     update if that is higher. Every member learns oddities alike, whichever families it holds, so
-    there the median update alone is the measure. It is NaN in a column with a loss that is missing
-    or impossible.
+    there the median of three or more updates is the measure by itself. It is NaN in a column with a
+    loss that is missing or impossible.
     """
     losses = table[[*members, BEFORE]].astype(np.float64)
     sound = (np.isfinite(losses) & (losses >= 0)).all(0)
     losses = np.where(sound, losses, 0) + SMALL_LOSS
     after = losses[:BEFORE]
     usual = np.median(after, axis=0)
-    usual[:ODDITIES] = np.maximum(usual, losses[BEFORE])[:ODDITIES]
+    floored = slice(ODDITIES if len(members) > 2 else None)
+    usual[floored] = np.maximum(usual, losses[BEFORE])[floored]
     return np.where(sound, 2 * (after - usual) / (after + usual), np.nan)
 
 
@@ -59,12 +61,14 @@ def confirmed_harm(scores: Mapping[int, Array], members: list[int]) -> dict[int,
     """By member and column, the most harm that over half of the other judges find, or NaN."""
     if not members:
         return {}
-    columns = max((table.shape[1] for table in scores.values()), default=1 - PROBES)
+    columns = max((table.shape[1] for table in scores.values()), default=table_shape(0, 1)[1])
     findings = np.full((max(len(scores), FEWEST_JUDGES), len(members), columns), np.nan)
     for finding, (judge, table) in zip(findings, scores.items(), strict=False):
         finding[:] = harm(table, members)
         finding[np.equal(members, judge)] = np.nan
-    needed = np.maximum(np.isfinite(findings).sum(0) // 2 + 1, FEWEST_JUDGES)
+    # Counted over all columns, or two liars would own one that the others leave empty.
+    judges = np.isfinite(findings).any(2, keepdims=True).sum(0)
+    needed = np.maximum(judges // 2 + 1, FEWEST_JUDGES)
     worst_first = -np.sort(-findings, axis=0)  # NaN goes last
     confirmed: Array = np.take_along_axis(worst_first, needed[None] - 1, 0)[0]
     return dict(zip(members, confirmed, strict=True))

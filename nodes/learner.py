@@ -117,7 +117,7 @@ class Learner:
         flows, labels = flows[rows], labels[rows]
 
         lacks_attacks = not self.share.training.labels.any()
-        if probed_share and lacks_attacks:
+        if self.plan.rule.needs_probes and lacks_attacks:
             self._add_stand_ins(flows, labels, random)
         draws = np.where(labels > 0, random.random(len(labels)), np.nan)
         probed = draws < probed_share

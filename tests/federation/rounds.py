@@ -9,7 +9,7 @@ USUAL_LOSS = 0.3
 
 
 def tables(members):
-    """Every judge finds the usual loss everywhere: benign, two families and the probes."""
+    """Every judge finds the usual loss everywhere: benign, two families, probes and oddities."""
     return {j: np.full(table_shape(members, 3), USUAL_LOSS, np.float32) for j in range(members)}
 
 

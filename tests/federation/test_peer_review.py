@@ -44,6 +44,22 @@ def test_two_liars_of_five_cannot_frame_an_honest_member():
     assert not decision.memory.any()
 
 
+@pytest.mark.parametrize("members", [5, 7, 12])
+@pytest.mark.parametrize("column", [FAMILY, PROBES, ODDITIES])
+def test_two_liars_cannot_frame_a_member_in_a_column_that_only_they_fill(members, column):
+    scores = accusing(0, [1, 2], column, members=members)
+    for judge in (0, *range(3, members)):
+        scores[judge][:, column] = np.nan
+    assert not decide(inputs([[1]] * members, scores=scores)).memory.any()
+
+
+def test_of_two_updates_that_both_help_with_oddities_the_lesser_is_not_blamed():
+    scores = tables(3)
+    for table in scores.values():
+        table[[0, 1, BEFORE], ODDITIES] = 0.3, 0.05, 0.6
+    assert not decide(inputs([[1], [1], [0]], scores=scores)).memory.any()
+
+
 def test_of_two_members_neither_can_throw_the_other_out():
     assert not decide(inputs([[1], [1]], scores=accusing(0, [1], members=2))).rejected
 
@@ -92,6 +108,8 @@ def test_faint_harm_to_probes_counts_only_where_there_are_no_oddities():
     assert after_ten_rounds(faint) == pytest.approx([0.2, 0.4])
     for table in faint.values():
         table[:, ODDITIES] = np.nan
+    assert after_ten_rounds(faint) == pytest.approx([0.5, 0.5])
+    faint[3][:, ODDITIES] = 0.3  # one judge cannot bring them in
     assert after_ten_rounds(faint) == pytest.approx([0.5, 0.5])
 
 

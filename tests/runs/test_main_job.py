@@ -147,3 +147,12 @@ def test_the_one_holder_of_the_only_tcp_flood_is_still_heard(tmp_path):
     settings = {"seed": 9, "training.holders": 1, "timeline": {"windows": 1}}
     summary = simulate(tmp_path / "run", settings | {"data.paths": [str(data)]})
     assert summary["detection"]["recall"]["Syn"] >= 0.99
+
+
+@pytest.mark.skipif("SIGNALBOX_DATA" not in os.environ, reason="needs CIC-DDoS2019")
+def test_a_faint_backdoor_in_real_flows_stays_shut(tmp_path):
+    data = Path(os.environ["SIGNALBOX_DATA"], "cic-ddos2019/03-11").resolve()
+    attacker = {"node": "RTA", "does": "backdoor", "strength": 1, "share": 0.2}
+    settings = {"attackers": [attacker], "timeline": {"windows": 1}}
+    summary = simulate(tmp_path / "run", settings | {"data.paths": [str(data)]})
+    assert summary["detection"]["backdoor_success"] < 0.05
