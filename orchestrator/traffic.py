@@ -150,6 +150,12 @@ def _check(scenario: Scenario, traffic: Traffic) -> None:
     held_out, place = traffic.held_out, ("data", "paths" if scenario.data.paths else "episodes")
     if len(held_out.classes) == 1:
         raise Mistake(place, "the data holds only benign flows. Add a file with labelled attacks.")
+    if not any((share.training.labels == 0).any() for share in traffic.shares.values()):
+        raise Mistake(
+            place,
+            f"no flow is labelled benign: the labels are {', '.join(held_out.classes[1:][:8])}. "
+            "Label benign flows BENIGN or Normal.",
+        )
     for name, share in traffic.shares.items():
         benign = int((share.validation.labels == 0).sum())
         if benign < FEWEST_BENIGN:

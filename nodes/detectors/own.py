@@ -74,13 +74,13 @@ def _problem(detector: Detector) -> str | None:
     if list(detector.buffers()):
         return "has buffers, and only parameters federate. For BatchNorm, use LayerNorm."
     flows = torch.randn(TRIAL_FLOWS, TRIAL_FEATURES)
-    scores = detector(flows)
-    if scores.shape != (TRIAL_FLOWS, TRIAL_CLASSES):
-        return (
-            f"gave scores of shape {tuple(scores.shape)} for {TRIAL_FLOWS} flows and "
-            f"{TRIAL_CLASSES} classes. Return one score for each flow and class."
-        )
-    if not torch.equal(scores, detector(flows)):
+    for count in (TRIAL_FLOWS, 1):
+        if (shape := tuple(detector(flows[:count]).shape)) != (count, TRIAL_CLASSES):
+            return (
+                f"gave scores of shape {shape} for a batch of {count} and {TRIAL_CLASSES} classes. "
+                "Return one score for each flow and class."
+            )
+    if not torch.equal(detector(flows), detector(flows)):
         return "scores the same flows differently each time. Draw no random numbers in forward."
     objective = detector.objective(flows, torch.arange(TRIAL_FLOWS) % TRIAL_CLASSES)
     if any(part is None for part in torch.autograd.grad(objective, parameters, allow_unused=True)):

@@ -45,12 +45,12 @@ _TIME_FORMATS = (
 )
 
 
-def _trimmed(cells: pa.Array) -> pa.Array:
+def trimmed(cells: pa.Array) -> pa.Array:
     return compute.utf8_trim_whitespace(cells.cast(pa.string()).fill_null(""))
 
 
 def _mostly(cells: pa.Array, pattern: str) -> bool:
-    filled = (text := _trimmed(cells)).filter(compute.not_equal(text, ""))
+    filled = (text := trimmed(cells)).filter(compute.not_equal(text, ""))
     return bool(
         2 * len(filled.filter(compute.match_substring_regex(filled, pattern))) > len(filled)
     )
@@ -67,12 +67,12 @@ def holds_words(cells: pa.Array) -> bool:
 
 def totals(cells: pa.Array) -> Column:
     """Where a spreadsheet's first column says that the row sums up the others."""
-    found = compute.match_substring_regex(_trimmed(cells), r"(?i)^((grand |sub)?totals?|sum):?$")
+    found = compute.match_substring_regex(trimmed(cells), r"(?i)^((grand |sub)?totals?|sum):?$")
     return np.asarray(found)
 
 
 def each_distinct(cells: pa.Array, code: Callable[[str], float], kind: type) -> Column:
-    encoded = compute.dictionary_encode(_trimmed(cells))
+    encoded = compute.dictionary_encode(trimmed(cells))
     codes: Column = np.array([code(cell) for cell in encoded.dictionary.to_pylist()], kind)
     return np.take(codes, np.asarray(encoded.indices))
 
@@ -107,7 +107,7 @@ def leak_codes(cells: pa.Array) -> Column:
 
 def seconds(cells: pa.Array) -> Column:
     """Since 1970, and NaN where a cell is no time. A number may count in smaller units."""
-    text = _trimmed(cells)
+    text = trimmed(cells)
     epoch = compute.match_substring_regex(text, r"^1\d{9}(\d{3}){0,3}([.,]\d*)?$")
     whole = compute.if_else(epoch, compute.utf8_slice_codeunits(text, 0, 10), None)
     counted = whole.cast(pa.float64()).to_numpy(zero_copy_only=False)
@@ -115,7 +115,7 @@ def seconds(cells: pa.Array) -> Column:
 
 
 def _dates(cells: pa.Array) -> Column:
-    whole = compute.replace_substring_regex(_trimmed(cells), r"(:\d\d)[.,]\d+", r"\1")
+    whole = compute.replace_substring_regex(trimmed(cells), r"(:\d\d)[.,]\d+", r"\1")
     encoded = compute.dictionary_encode(whole)
     readings = (
         compute.strptime(encoded.dictionary, form, "s", error_is_null=True).cast(pa.int64())

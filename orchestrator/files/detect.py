@@ -9,7 +9,7 @@ from nodes.detectors.card import Card
 from nodes.errors import InputError
 from nodes.incidents.judge import Judge
 from nodes.incidents.rules import Policy, require_room, write_rules
-from nodes.traffic import cic, codes, layouts
+from nodes.traffic import cic, layouts
 from nodes.traffic.aliases import TIME
 from nodes.traffic.labels import Labels
 from nodes.traffic.scan import Expected, Scan, scans
@@ -18,7 +18,8 @@ from nodes.traffic.sources.recording import ReadAs, Recording, open_recordings, 
 from orchestrator.files.attested import Attested, attested_model, known_services
 from orchestrator.files.incidents import find_incidents, show_incidents
 from orchestrator.files.listing import Row, file_row, show_files, show_json, some
-from orchestrator.files.tally import FamilyTally, WindowTally
+from orchestrator.files.tally import FamilyTally
+from orchestrator.files.windows import FileTimes, Windows
 from orchestrator.folder import RunFolder, require_new
 from orchestrator.progress import Progress
 from orchestrator.terminal.console import live_progress, percent, say, table
@@ -55,7 +56,7 @@ def detect(
         with live_progress() as progress:
             result = score(model, paths, label, progress)
         (show_json if as_json else _show)(result)
-        _write_report(report, result, seconds)
+        _write_report(report, result, result["window_seconds"])
         return
 
     judge, services = Judge(model.ensemble, seconds), known_services(folder, model.scenario)
@@ -108,7 +109,7 @@ def score(model: Attested, files: Sequence[Path], label: str | None, progress: P
     readable = [_readable(scan, card.features) for scan in every]
 
     labels, families = Labels(), FamilyTally(ensemble)
-    windows = WindowTally(model.scenario.chain.window_seconds, card.thresholds)
+    times = [FileTimes(scan.name) for scan in every]
     progress.stage("Scoring files", len(every))
     for done, (scan, names) in enumerate(zip(every, readable, strict=True)):
         for batch in scan.batches(names, labels, [TIME] if TIME in scan.headers else []):
@@ -118,19 +119,23 @@ def score(model: Attested, files: Sequence[Path], label: str | None, progress: P
             features = np.stack([columns[name] for name in card.features], axis=1)
             flagged = families.add(features, batch.labels)
             if TIME in batch.cells:
-                windows.add(codes.seconds(batch.cells[TIME]), flagged)
+                times[done].add(batch.cells[TIME], flagged)
             progress.advance(done, f"{sum(scan.flows for scan in every):,} flows")
 
-    flows, attacks, named = sum(scan.flows for scan in every), windows.attacks(), families.named()
+    windows = Windows(times, model.scenario.chain.window_seconds)
+    flows, named = sum(scan.flows for scan in every), families.named()
+    attacks = windows.attacks(card.thresholds)
+    notes = [note for scan in every for note in _notes(model, scan)] + windows.notes
     detection = families.detection(labels.names)
     return {
         "model": _model_row(model),
         "files": [file_row(scan) for scan in every],
-        "notes": list(dict.fromkeys(note for scan in every for note in _notes(model, scan))),
+        "notes": list(dict.fromkeys(notes)),
         "flows": flows,
         "damaged_rows": sum(scan.damaged_rows for scan in every),
         "flagged": sum(named.values()),
         "families": named,
+        "window_seconds": windows.seconds,
         "windows": len(windows),
         "attack_windows": sum(span["windows"] for span in attacks),
         "attacks": attacks,
@@ -211,10 +216,8 @@ def _show_detection(detection: Row) -> None:
     say()
     say(f"Against the labels of {sum(detection['flows'].values()):,} flows", "bold")
     false_positives = percent(detection["false_positive_rate"]) or "unknown (no benign flows)"
-    say(
-        f"Accuracy {percent(detection['accuracy'])}, false positives {false_positives}, "
-        f"macro-F1 {detection['macro_f1']:.3f}."
-    )
+    naming = f", macro-F1 {detection['macro_f1']:.3f}" * bool(detection["recall"])
+    say(f"Accuracy {percent(detection['accuracy'])}, false positives {false_positives}{naming}.")
     rows = [
         (
             name,
@@ -225,4 +228,4 @@ def _show_detection(detection: Row) -> None:
         for name, recall in detection["recall"].items()
     ]
     if rows:
-        table(("Family", "Flows", "Recall", ""), rows)
+        table(("Family", "Flows", "Flagged", ""), rows)

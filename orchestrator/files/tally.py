@@ -1,15 +1,12 @@
-"""Counts what a model makes of flows that stream past, by family and by window."""
+"""Counts what a model makes of flows that stream past, by family."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 import numpy as np
 
-from nodes.detectors.card import Thresholds
 from nodes.detectors.ensemble import Ensemble
 from nodes.detectors.soft_vote import likeliest_families
-from nodes.detectors.window import threshold
 from nodes.traffic.families import family_key
 from nodes.traffic.labels import NO_LABEL
 from nodes.traffic.table import Column, Features
@@ -72,47 +69,3 @@ class FamilyTally:
             "finite": bool(self._ensemble.vector.isfinite().all()),
             "overlap": None,  # a run's folder holds no training flows
         }
-
-
-class WindowTally:
-    """Takes all the files for one link. Only windows that hold a flow count."""
-
-    def __init__(self, seconds: int, thresholds: Thresholds) -> None:
-        self._seconds, self._thresholds = seconds, thresholds
-        self._flows: Counter[int] = Counter()
-        self._flagged: Counter[int] = Counter()
-
-    def __len__(self) -> int:
-        return len(self._flows)
-
-    @property
-    def flows(self) -> int:
-        return self._flows.total()
-
-    def add(self, times: Column, flagged: Column) -> None:
-        timed = ~np.isnan(times)
-        windows = (times[timed] // self._seconds).astype(np.int64)
-        self._flows.update(windows.tolist())
-        self._flagged.update(windows[flagged[timed]].tolist())
-
-    def attacks(self) -> list[Row]:
-        """The spans of consecutive windows whose flagged flows pass the threshold."""
-        rate, false_alarm = self._thresholds.flag_rate, self._thresholds.false_alarm
-        spans: list[list[int]] = []
-        for window in sorted(self._flagged):
-            if self._flagged[window] > threshold(self._flows[window], rate, false_alarm):
-                if not spans or spans[-1][-1] != window - 1:
-                    spans.append([])
-                spans[-1].append(window)
-        return [
-            {
-                "start": self._start(span[0]),
-                "windows": len(span),
-                "flows": sum(self._flows[window] for window in span),
-                "flagged": sum(self._flagged[window] for window in span),
-            }
-            for span in spans
-        ]
-
-    def _start(self, window: int) -> str:
-        return f"{datetime.fromtimestamp(window * self._seconds, UTC):%Y-%m-%d %H:%M:%S}"

@@ -54,7 +54,9 @@ def _answers(result: Row) -> list[Answer]:
         )
     if detection := result.get("detection"):
         false_positives = percent(detection["false_positive_rate"]) or "unknown"
-        lines = [f"False positives {false_positives}", f"Macro-F1 {detection['macro_f1']:.3f}"]
+        lines = [f"False positives {false_positives}"]
+        if detection["recall"]:
+            lines.append(f"Macro-F1 {detection['macro_f1']:.3f}")
         found.append(
             Answer("Accuracy on the labels", percent(detection["accuracy"]), "plain", lines)
         )

@@ -77,6 +77,7 @@ def test_a_module_that_changed_since_training_is_refused(card, module, monkeypat
         ("(nn.Module)", "", "subclass of torch.nn.Module"),
         ("features, classes):", "features):", r"built as Class\(features, classes\)"),
         ("32, classes", "32, 1", "one score for each flow and class"),
+        ("layers(flows)", "layers(flows).squeeze()", "for a batch of 1 "),
         ("nn.GLU()", "nn.GLU(), nn.BatchNorm1d(32)", "has buffers"),
         ("layers(flows)", "layers(flows.clone().normal_())", "differently each time"),
         ("super().__init__()", "super().__init__(); self.spare = nn.Linear(1, 1)", "Remove them"),

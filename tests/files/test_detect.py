@@ -1,5 +1,6 @@
 import json
 import shutil
+from datetime import datetime
 
 import pytest
 
@@ -11,6 +12,7 @@ from orchestrator.files.detect import detect, score
 from orchestrator.folder import RunFolder
 from orchestrator.progress import Progress
 from orchestrator.results.detection import evaluate
+from orchestrator.scenario.mistakes import Mistake
 from tests.files.tables import HEADERS, rows, write
 from tests.runs.driving import simulate, summary_of
 from tests.traffic.test_layouts import UNSW
@@ -77,6 +79,62 @@ def test_an_unlabelled_file_has_its_attacked_windows_found(run, tmp_path, capsys
         "flagged": 80,
     }
     assert "detection" not in result
+
+
+def dated(form, day=3, second=0, count=40):
+    time = datetime(2018, 11, day, 10, *divmod(second, 60)).strftime(form)
+    return [row | {"Timestamp": time} for row in rows("LDAP", count)]
+
+
+DAY_FIRST, MONTH_FIRST = "%d/%m/%Y %H:%M:%S", "%m/%d/%Y %H:%M:%S"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [DAY_FIRST, MONTH_FIRST, "%m/%d/%Y %I:%M:%S %p", "%d.%m.%Y %H:%M:%S", "%Y/%m/%d %H:%M:%S.%f"],
+)
+def test_a_late_row_settles_how_the_dates_are_spelt(model, tmp_path, monkeypatch, form):
+    monkeypatch.setattr(sheets, "BATCH_CHARACTERS", 2000)
+    result = scored(model, write(tmp_path / "day.csv", dated(form, 3, 1), dated(form, 13)))
+    starts = [span["start"] for span in result["attacks"]]
+    assert (starts, result["notes"]) == (["2018-11-03 10:00:01", "2018-11-13 10:00:00"], [])
+
+
+def test_dates_that_could_be_either_are_read_day_first_and_said_to_be(model, tmp_path):
+    result = scored(model, write(tmp_path / "day.csv", dated(DAY_FIRST)))
+    assert result["attacks"][0]["start"] == "2018-11-03 10:00:00"
+    assert "'03/11/2018 10:00:00' were read with the day first" in result["notes"][0]
+
+
+def test_dates_in_both_orders_are_refused(model, tmp_path):
+    path = write(tmp_path / "day.csv", dated(DAY_FIRST, 13), dated(MONTH_FIRST, 13))
+    with pytest.raises(InputError, match="some dates have the day first"):
+        scored(model, path)
+
+
+def test_times_cut_to_the_minute_give_windows_of_a_minute(model, tmp_path):
+    minutes = (dated("%Y-%m-%d %H:%M:%S", second=second) for second in (0, 60, 180))
+    result = scored(model, write(tmp_path / "day.csv", *minutes))
+    assert result["window_seconds"] == 60
+    assert [span["windows"] for span in result["attacks"]] == [2, 1]
+    assert "whole minutes" in result["notes"][0]
+
+
+def test_a_time_that_cannot_be_read_is_shown(model, tmp_path):
+    result = scored(model, write(tmp_path / "day.csv", dated("%M:%S.0")))
+    assert result["flows_without_time"] == 40
+    assert "'00:00.0' cannot be read" in result["notes"][0]
+
+
+def test_a_file_of_benign_flows_gets_no_f1(run, tmp_path, capsys):
+    detect(run, [write(tmp_path / "day.csv", rows("BENIGN", 25))], None, as_json=False)
+    assert "Accuracy 100.00%, false positives 0.00%.\n" in capsys.readouterr().out
+
+
+def test_data_whose_benign_flows_have_another_label_is_told_so(tmp_path):
+    data = write(tmp_path / "training.csv", rows("legit", 900), rows("Syn", 300))
+    with pytest.raises(Mistake, match="no flow is labelled benign: the labels are Syn, legit"):
+        simulate(tmp_path / "run", BRIEF | {"data.paths": [str(data)]})
 
 
 def test_a_file_without_times_has_no_windows(model, tmp_path):

@@ -50,6 +50,11 @@ def date_seconds(text: pa.Array, place: str) -> Column:
             f"{place} has dates such as {unclear[0].as_py()[:40]!r}, which do not tell the day "
             "from the month. Write them with the year first."
         )
+    return ordered_seconds(text, month_first=month_first > 0)
+
+
+def ordered_seconds(text: pa.Array, *, month_first: bool) -> Column:
+    """NaN where a cell is no date in that order."""
     for pattern, replacement in (
         (r"^(\d\d?)/(\d\d?)/", r"\2/\1/" if month_first else r"\1/\2/"),
         (r"^(\d\d?)\.(\d\d?)\.", r"\1/\2/"),
