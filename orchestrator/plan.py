@@ -8,15 +8,17 @@ from orchestrator.scenario.schema import Scenario
 
 
 def plan_of(scenario: Scenario, examples: Examples) -> Plan:
-    training = scenario.training
+    training, card = scenario.training, card_of(scenario, examples)
+    # Novelties take longer to learn. Without them, the higher one misses slow floods.
+    usual_momentum = 0.87 if card.flags_novelties else 0.8
     return Plan(
         scenario.seed,
-        card_of(scenario, examples),
+        card,
         plugins.rule(scenario),
         training.rounds,
         training.steps,
         training.batch,
         training.learning_rate,
-        training.momentum,
+        usual_momentum if training.momentum is None else training.momentum,
         training.checkpoint_every,
     )

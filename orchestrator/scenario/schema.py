@@ -108,7 +108,7 @@ class Training(Section):
     steps: int = Field(default=10, ge=1, le=1000)
     batch: int = Field(default=128, ge=1, le=4096)
     learning_rate: float = Field(default=1.0, gt=0, le=100)
-    momentum: float = Field(default=0.87, ge=0, lt=1)
+    momentum: float | None = Field(default=None, ge=0, lt=1)
     aggregation: Annotated[
         Aggregation,
         BeforeValidator(lambda v: {"rule": v} if isinstance(v, str) else v, str | Aggregation),

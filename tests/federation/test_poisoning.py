@@ -28,7 +28,7 @@ def pool():
 
 
 def learners(rule, attackers=(), start=0, members=5, holders=2, rounds=20):
-    plan = Plan(SEED, CARD, rule, rounds, 10, 128, 1.0, 0.87, checkpoint_every=rounds)
+    plan = Plan(SEED, CARD, rule, rounds, 10, 128, 1.0, 0.8, checkpoint_every=rounds)
     parts = splits.proportions("by_family", len(CARD.classes), members, members, holders, 1, SEED)
     shares = splits.shares(pool(), parts, SEED)
     all = [Learner(plan, str(seat), share) for seat, share in enumerate(shares)]

@@ -4,11 +4,14 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
 import pytest
 
+from nodes.traffic.generator import labelled_history
+from orchestrator.plan import plan_of
 from tests.runs.driving import (
     COMMAND,
     ROOT,
@@ -16,6 +19,7 @@ from tests.runs.driving import (
     by_window,
     heads,
     options,
+    scenario_of,
     signalbox,
     simulate,
     summary_of,
@@ -156,3 +160,11 @@ def test_a_faint_backdoor_in_real_flows_stays_shut(tmp_path):
     settings = {"attackers": [attacker], "timeline": {"windows": 1}}
     summary = simulate(tmp_path / "run", settings | {"data.paths": [str(data)]})
     assert summary["detection"]["backdoor_success"] < 0.05
+
+
+@pytest.mark.parametrize(
+    ("feature_set", "given", "used"), [("portable", None, 0.8), ("cic", None, 0.87), ("cic", 0, 0)]
+)
+def test_the_momentum_follows_the_features_unless_it_is_set(feature_set, given, used):
+    examples = replace(labelled_history(7, 20), feature_set=feature_set)
+    assert plan_of(scenario_of({"training.momentum": given}), examples).momentum == used
