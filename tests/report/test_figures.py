@@ -21,9 +21,9 @@ def test_every_roc_point_and_the_area_are_scikit_learns_even_with_ties():
 
 def test_a_rounds_loss_is_the_median_judges_and_nobody_judges_their_own_update():
     def scores(benign, *families):
-        return Contribution(np.array([[benign, *families, 9]] * 5, np.float32))
+        return Contribution(np.array([[benign, *families, 9, 9]] * 5, np.float32))
 
     judges = {0: scores(1, 2, 4), 1: scores(1, np.nan, 1), 2: scores(900, 900, 900)}
     junk = {3: Contribution(np.zeros(3, np.float32))}
-    assert median_losses(judges | junk, (5, 4), [2, 3]) == (2, {2: 1.5, 3: 2})
-    assert median_losses(junk, (5, 4), [2, 3]) == (None, {})
+    assert median_losses(judges | junk, (5, 5), [2, 3]) == (2, {2: 1.5, 3: 2})
+    assert median_losses(junk, (5, 5), [2, 3]) == (None, {})
