@@ -136,29 +136,30 @@ def test_any_number_of_nodes_agrees_on_a_flood(tmp_path, nodes, split):
     assert len(heads(summary)) == 1
 
 
-@pytest.mark.skipif("SIGNALBOX_DATA" not in os.environ, reason="needs CIC-DDoS2019")
-def test_real_traffic_gets_every_window_right_too(tmp_path):
-    data = Path(os.environ["SIGNALBOX_DATA"], "cic-ddos2019/03-11").resolve()
-    summary = simulate(tmp_path / "run", {"data.paths": [str(data)]})
+@pytest.fixture
+def real():
+    if "SIGNALBOX_DATA" not in os.environ:
+        pytest.skip("needs CIC-DDoS2019")
+    return {"data.paths": [str(Path(os.environ["SIGNALBOX_DATA"], "cic-ddos2019/03-11").resolve())]}
+
+
+def test_real_traffic_gets_every_window_right_too(real, tmp_path):
+    summary = simulate(tmp_path / "run", real)
     assert_every_window_is_right(summary)
     assert summary["detection"]["accuracy"] >= 0.995
     assert summary["detection"]["false_positive_rate"] <= 0.003
 
 
-@pytest.mark.skipif("SIGNALBOX_DATA" not in os.environ, reason="needs CIC-DDoS2019")
-def test_the_one_holder_of_the_only_tcp_flood_is_still_heard(tmp_path):
-    data = Path(os.environ["SIGNALBOX_DATA"], "cic-ddos2019/03-11").resolve()
+def test_the_one_holder_of_the_only_tcp_flood_is_still_heard(real, tmp_path):
     settings = {"seed": 9, "training.holders": 1, "timeline": {"windows": 1}}
-    summary = simulate(tmp_path / "run", settings | {"data.paths": [str(data)]})
+    summary = simulate(tmp_path / "run", settings | real)
     assert summary["detection"]["recall"]["Syn"] >= 0.99
 
 
-@pytest.mark.skipif("SIGNALBOX_DATA" not in os.environ, reason="needs CIC-DDoS2019")
-def test_a_faint_backdoor_in_real_flows_stays_shut(tmp_path):
-    data = Path(os.environ["SIGNALBOX_DATA"], "cic-ddos2019/03-11").resolve()
+def test_a_faint_backdoor_in_real_flows_stays_shut(real, tmp_path):
     attacker = {"node": "RTA", "does": "backdoor", "strength": 1, "share": 0.2}
     settings = {"attackers": [attacker], "timeline": {"windows": 1}}
-    summary = simulate(tmp_path / "run", settings | {"data.paths": [str(data)]})
+    summary = simulate(tmp_path / "run", settings | real)
     assert summary["detection"]["backdoor_success"] < 0.05
 
 
